@@ -1,0 +1,1 @@
+"""The bundled real data sets; README.md in this folder has their credits."""

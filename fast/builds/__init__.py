@@ -1,0 +1,1 @@
+"""The one kernel source, compiled once for each instruction set."""

@@ -1,0 +1,1 @@
+"""From a backend's sweeps to posterior samples, written once for both backends."""
