@@ -1,0 +1,166 @@
+"""Public ids and their codes. 196, "196" and 196.0 are one id; "007" is not 7."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from twoway.columns import RowError, as_column, as_columns, find_columns
+
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,99}")
+_FEW = 32  # below this many, looking ids up one by one beats pandas' vectorised calls
+
+
+def split_pairs(X: Any) -> tuple[Any, Any]:
+    """The user column and the item column of a frame, an array, a list of pairs or `Ratings`.
+
+    >>> split_pairs([("ann", 7), ("bob", 9)])
+    (array(['ann', 'bob'], dtype=object), array([7, 9]))
+    """
+    if hasattr(X, "user_ids"):
+        return as_column(X.user_ids[X.users]), as_column(X.item_ids[X.items])
+    names, columns = as_columns(X)
+    if names not in ([0, 1], ["user", "item"]):
+        try:
+            found = find_columns(names, ("user", "item"))
+        except ValueError:
+            raise ValueError(
+                f"X must have two columns of ids, user and item, but it has {len(names)}."
+            ) from None
+        columns = [columns[found["user"]], columns[found["item"]]]
+    return as_column(columns[0]), as_column(columns[1])
+
+
+def locate(index: pd.Index, ids: Any) -> NDArray[np.intp]:
+    """The position of each id in `index`, or -1 where it is unknown.
+
+    >>> locate(pd.Index([7, 196]), ["196", 196.0, "007"])
+    array([ 1,  1, -1])
+    """
+    ids = as_column(ids)
+    if index.dtype.kind in "mM":
+        index = index.astype(object)
+    if len(ids) <= _FEW:
+        return np.array([_find(index, id_) for id_ in ids], np.intp)
+    if ids.dtype.kind == index.dtype.kind == "i":
+        return index.get_indexer(ids)
+    codes, distinct = factorize(ids)
+    distinct = _as_index(distinct)
+    found = np.full(len(distinct), -1)
+    if distinct.dtype == index.dtype:
+        found = index.get_indexer(distinct)
+    respell = np.flatnonzero(found < 0)
+    found[respell] = [_find(index, id_) for id_ in distinct[respell].tolist()]
+    return np.append(found, -1)[codes]
+
+
+def code_ids(ids: Any, what: str) -> tuple[NDArray[np.int32], pd.Index]:
+    """A code for each id, and the distinct ids in an order that the order of rows cannot change.
+
+    Whole numbers come first, by size, however they are spelled; then the rest, as text.
+    """
+    codes, distinct = factorize(as_column(ids))
+    index = _as_index(distinct)
+    if index.dtype.kind in "iuf":
+        keys = index.to_numpy()
+    else:
+        keys = np.fromiter(map(_canonical, index.tolist()), object, len(index))
+        if "" in keys:
+            codes = np.where(np.append(keys == "", True)[codes], -1, codes)
+    if len(codes) and codes.min() < 0:
+        raise RowError(f"the {what} id is missing.", int(codes.argmin()))
+    if keys.dtype != object:
+        if index.is_monotonic_increasing:
+            return codes, index
+        order = np.argsort(keys)
+    else:
+        ranks = (
+            [(isinstance(key, str), key) for key in keys]
+            if len(set(map(type, keys))) > 1
+            else keys.tolist()
+        )
+        order = np.array(sorted(range(len(keys)), key=ranks.__getitem__), np.intp)
+    is_first = np.ones(len(keys), bool)
+    is_first[1:] = keys[order[1:]] != keys[order[:-1]]
+    recode = np.empty(len(keys), np.int32)
+    recode[order] = np.cumsum(is_first) - 1
+    return recode[codes], _as_index(index[order[is_first]])
+
+
+def extend_ids(index: pd.Index, ids: Any, what: str) -> tuple[NDArray[np.int32], pd.Index]:
+    """The codes of `ids`, and `index` with the new ones among them at its end."""
+    ids = as_column(ids)
+    codes = locate(index, ids).astype(np.int32)
+    unknown = np.flatnonzero(codes < 0)
+    if not len(unknown):
+        return codes, index
+    try:
+        new_codes, new = code_ids(ids[unknown], what)
+    except RowError as error:
+        raise RowError(error.cause, int(unknown[error.rows[0]])) from None
+    codes[unknown] = len(index) + new_codes
+    if new.dtype == index.dtype:
+        return codes, index.append(new)
+    return codes, _as_index(np.concatenate([index.astype(object), new.astype(object)]))
+
+
+def factorize(column: Any) -> tuple[NDArray[np.int32], Any]:
+    """Like `pandas.factorize`, but leaner, and by a lookup table for close-set whole numbers."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iu" and len(column):
+        low, high = min(int(column.min()), 0), int(column.max())
+        if max(high, 0) - low < min(4 * len(column), 2**31):
+            is_used = np.zeros(max(high, 0) - low + 1, bool)
+            is_used[column] = True  # negative numbers count from the table's end
+            used = np.flatnonzero(np.roll(is_used, -low)) + low
+            table = np.empty(len(is_used), np.int32)
+            table[used] = np.arange(len(used))
+            return table[column], used.astype(column.dtype)
+    try:
+        codes, distinct = pd.factorize(column, size_hint=min(len(column), 1024))
+    except TypeError as error:
+        raise TypeError(f"Ids and ratings must be single numbers or texts ({error}).") from None
+    return codes.astype(np.int32), distinct
+
+
+def _as_index(ids: Any) -> pd.Index:
+    """An index of the plainest type that holds these ids unchanged."""
+    ids = np.asarray(ids)
+    if ids.dtype.kind == "f" and np.all((np.abs(ids) < 2.0**63) & (ids == np.round(ids))):
+        ids = ids.astype(np.int64)
+    if ids.dtype.kind in "iu":
+        fits = ids.dtype.kind == "i" or ids.max(initial=0) < 2**63
+        return pd.Index(ids.astype(np.int64 if fits else np.uint64))
+    if ids.dtype != object:
+        return pd.Index(ids)
+    if pd.api.types.infer_dtype(ids) in ("integer", "string"):
+        return pd.Index(ids.tolist())
+    return pd.Index(ids, dtype=object, tupleize_cols=False)
+
+
+def _canonical(id_: Any) -> int | str:
+    """The one form that all spellings of an id share."""
+    if isinstance(id_, str):
+        return int(id_) if _WHOLE_NUMBER.fullmatch(id_) else str(id_) if id_.strip() else ""
+    if isinstance(id_, int | np.integer | np.bool):
+        return int(id_)
+    if isinstance(id_, float | np.floating) and float(id_).is_integer():
+        return int(id_)
+    return str(id_)
+
+
+def _find(index: pd.Index, id_: Any) -> int:
+    if id_ is None or id_ is pd.NA or (isinstance(id_, float | np.floating) and id_ != id_):
+        return -1
+    key = _canonical(id_)
+    if index.dtype.kind in "iu":
+        spellings = [key] if isinstance(key, int) else []
+    elif isinstance(id_, np.datetime64):
+        spellings = [pd.Timestamp(id_)]
+    else:
+        spellings = [id_, key, str(key)]
+    for spelling in spellings:
+        if spelling in index:
+            return index.get_loc(spelling)
+    return -1
