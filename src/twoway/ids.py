@@ -108,6 +108,11 @@ def extend_ids(index: pd.Index, ids: Any, what: str) -> tuple[NDArray[np.int32],
 
 def factorize(column: Any) -> tuple[NDArray[np.int32], Any]:
     """Like `pandas.factorize`, but leaner, and by a lookup table for close-set whole numbers."""
+    if isinstance(column, pd.Categorical):
+        codes, used = factorize(column.codes)
+        if len(used) and used.min() < 0:
+            codes = np.where(used < 0, -1, np.cumsum(used >= 0) - 1).astype(np.int32)[codes]
+        return codes, np.asarray(column.categories)[used[used >= 0]]
     if isinstance(column, np.ndarray) and column.dtype.kind in "iu" and len(column):
         low, high = min(int(column.min()), 0), int(column.max())
         if max(high, 0) - low < min(4 * len(column), 2**31):

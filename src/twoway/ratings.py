@@ -110,7 +110,7 @@ class Ratings:
         try:
             codes, scale = scales.code_values(values, threshold, positive, missing)
             coded = Rows(user_codes[rows], item_codes[columns], codes)
-            return cls._from_codes(coded, user_ids, item_ids, scale, duplicates, "cell")
+            return cls._from_codes(coded, user_ids, item_ids, scale, duplicates)
         except RowError as error:
             raise RowError(error.cause, *rows[list(error.rows)].tolist()) from None
 
@@ -119,7 +119,7 @@ class Ratings:
         _check_lengths(users, items, values)
         (users, user_ids), (items, item_ids) = code_ids(users, "user"), code_ids(items, "item")
         rows = Rows(users, items, values)
-        return cls._from_codes(rows, user_ids, item_ids, scale, duplicates, "row")
+        return cls._from_codes(rows, user_ids, item_ids, scale, duplicates)
 
     @classmethod
     def _from_codes(
@@ -129,7 +129,6 @@ class Ratings:
         item_ids: pd.Index,
         scale: Scale,
         duplicates: str,
-        unit: str,
     ) -> Self:
         check_size(len(rows.users), max(len(user_ids), len(item_ids)))
         kept = settle(rows, duplicates)
@@ -137,7 +136,7 @@ class Ratings:
             raise ValueError("There are no ratings.")
         n_gaps = int(np.count_nonzero(rows.values == GAP))
         n_repeats = len(rows.users) - n_gaps - len(kept.users)
-        notes = _note(n_gaps, unit, " without a rating") + _note(n_repeats, "repeated rating")
+        notes = _note(n_gaps, "missing rating") + _note(n_repeats, "repeated rating")
         return cls(
             *kept, user_ids, item_ids, **vars(scale), is_selections=scale is SELECTED, notes=notes
         )

@@ -65,7 +65,7 @@ class Scale:
 def spell(value: Any) -> str:
     """The one text that all spellings of a value share: "4" for 4, 4.0 and " 4 "."""
     text = str(value).strip().casefold().replace("−", "-")
-    number = _number(text)
+    number = to_number(text)
     return text if number is None else f"{number + 0.0:.15g}"
 
 
@@ -89,7 +89,7 @@ def code_values(
     }
     if threshold is None and len(written) > MAX_CLASSES:
         raise _too_many(len(written))
-    words = [key for key in written if _number(key) is None]
+    words = [key for key in written if to_number(key) is None]
     is_yes_no = written.keys() <= YES | NO and not {"0", "-1"} <= written.keys()
     if words and (
         threshold is not None
@@ -169,7 +169,7 @@ def encode(y: Any, scale: Scale) -> NDArray[np.int8]:
     known |= classes
     original = dict(scale.spellings)
     if scale.threshold is not None:
-        numbers = [key for key in keys if key != "0" and _number(key) is not None]
+        numbers = [key for key in keys if key != "0" and to_number(key) is not None]
         original = {key: int(float(key) >= scale.threshold) for key in numbers} | original
     rated = {key for key in keys if key not in GAPS}
     if rated <= classes.keys():
@@ -194,6 +194,12 @@ def encode(y: Any, scale: Scale) -> NDArray[np.int8]:
     return np.array([*table, GAP], np.int8)[codes]
 
 
+def is_value(cell: Any) -> bool:
+    """Whether a cell could be a rating: a number, or a word for yes or no."""
+    key = spell(cell)
+    return key in YES or key in NO or to_number(key) is not None
+
+
 def listed(option: Any) -> list[Any]:
     """The values of an option that takes none, one or several."""
     if isinstance(option, Iterable) and not isinstance(option, str):
@@ -201,7 +207,7 @@ def listed(option: Any) -> list[Any]:
     return [] if option is None else [option]
 
 
-def _number(text: str) -> float | None:
+def to_number(text: str) -> float | None:
     try:
         number = float(text)
     except ValueError:
@@ -212,7 +218,7 @@ def _number(text: str) -> float | None:
 def _worth(keys: list[str]) -> NDArray[np.float64] | None:
     if set(keys) <= YES | NO and not {"0", "-1"} <= set(keys):
         return np.array([key in YES for key in keys], float)
-    if len(keys) != 2 and all(_number(key) is not None for key in keys):
+    if len(keys) != 2 and all(to_number(key) is not None for key in keys):
         return np.array(keys, float)
     return None
 

@@ -1,0 +1,243 @@
+"""Delimited text as rows and columns: its separator, its header and its cells."""
+
+import csv
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from twoway.columns import role_of
+from twoway.scales import is_value
+
+MAX_COLUMNS = 100_000
+SEPARATORS = ("\t", "::", ";", ",", "|")
+_HEAD_ROWS, _HEAD_BYTES = 100, 1 << 18
+_UNIT = "\x1f"  # stands for a separator of several characters
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def n_filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+class Grid:
+    """The layout is worked out from the first rows, `head`; pandas then parses the whole."""
+
+    def __init__(self, text: bytes, separator: str | None = None) -> None:
+        if separator is not None and (not separator or set(separator) & set('\n\r"')):
+            raise ValueError(f"{separator!r} cannot be a separator.")
+        sample = b"".join(islice(io.BytesIO(text), 10))
+        sample += b"".join(
+            io.BytesIO(text[len(sample) : 4 * _HEAD_BYTES + len(sample)]).readlines(_HEAD_BYTES)
+        )
+        if not re.search(rb"\S", text):
+            raise ValueError("There are no ratings: the file is empty.")
+        separator = separator or _find_separator(sample)
+        self.text, self.dialect = _dialect(text, separator)
+        head = _head(_dialect(sample, separator)[0], self.dialect)
+        start = _find_start(head)
+        self.n_titles, self.head = start, head[start:]
+        if not self.head:
+            raise ValueError("There are no ratings: no line has two fields.")
+        if max(len(record.cells) for record in self.head) > MAX_COLUMNS:
+            raise ValueError(f"It has more than {MAX_COLUMNS:,} columns; write a row per rating.")
+        self._name_row_numbers()
+
+    @property
+    def first(self) -> list[str]:
+        return self.head[0].cells
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (f"the text above line {self.head[0].line}",) if self.n_titles else ()
+
+    def width(self, has_header: bool) -> int:
+        """The number of columns, without those that only trailing separators make."""
+        records = self.head[:1] if has_header else self.head
+        return max(k + 1 for record in records for k, cell in enumerate(record.cells) if cell)
+
+    def read(self, has_header: bool, dtype: Any, width: int | None = None) -> pd.DataFrame:
+        """All rows under the header. A cell beyond the last column is an error."""
+        width = width or self.width(has_header)
+        padded = max(width + 1, *(len(record.cells) for record in self.head))
+        if isinstance(dtype, dict):
+            dtype = dtype | dict.fromkeys(range(width, padded), "category")
+        stream, _ = self._body(has_header)
+        start = stream.tell()
+        try:
+            with warnings.catch_warnings(action="ignore"):  # of mixed types in unused columns
+                frame = pd.read_csv(
+                    stream,
+                    header=None,
+                    names=range(padded),
+                    index_col=False,
+                    dtype=dtype,
+                    na_filter=False,
+                    engine="c",
+                    **self.dialect,
+                )
+        except pd.errors.ParserError as error:
+            self._check_records(has_header, width)
+            raise ValueError(f"It cannot be parsed ({str(error).strip()}).") from None
+        is_overfull = any(
+            str(cell).strip() for k in range(width, padded) for cell in frame[k].unique()
+        )
+        may_span_lines = b'"' in self.text and len(frame) < self.text.count(b"\n", start, -1) + 1
+        if is_overfull or may_span_lines:
+            self._check_records(has_header, width)
+        return frame.iloc[:, :width]
+
+    def lines(self, has_header: bool, rows: Sequence[int]) -> list[int]:
+        """The line of the file on which each of these rows of `read` starts."""
+        records = islice(_records(*self._body(has_header), self.dialect), max(rows) + 1)
+        found = {row: record.line for row, record in enumerate(records) if row in rows}
+        return [found.get(row, row + 1) for row in rows]
+
+    def has_padded_number(self) -> bool:
+        """Whether a cell may be like 007 or +7, which parsing as a number would turn into 7."""
+        text = np.frombuffer(self.text, np.uint8)
+        opens = np.zeros(256, bool)
+        opens[[ord(self.dialect["delimiter"]), *b'\n\t "']] = True
+        for start in range(0, len(text), _HEAD_BYTES):
+            block = text[start : start + _HEAD_BYTES + 3]
+            digits = (block - 48) < 10
+            at = np.flatnonzero(
+                ((block[2:-1] == 48) | (block[2:-1] == 43)) & digits[3:] & ~digits[1:-2]
+            )
+            is_time = (block[at + 1] == 32) & digits[at] & (self.dialect["delimiter"] != " ")
+            if (opens[block[at + 1]] & ~is_time).any():
+                return True
+        return bool(re.match(rb".?[0+]\d", self.text))
+
+    def _body(self, has_header: bool) -> tuple[io.BytesIO, int]:
+        stream, n_skipped = io.BytesIO(self.text), self.head[0].line - 1
+        for _ in range(n_skipped):
+            stream.readline()
+        if has_header:
+            header = csv.reader(map(bytes.decode, stream), **self.dialect)
+            next(header)
+            n_skipped += header.line_num
+        return stream, n_skipped
+
+    def _check_records(self, has_header: bool, width: int) -> None:
+        for line, cells in _records(*self._body(has_header), self.dialect):
+            if any(cells[width:]):
+                raise ValueError(
+                    f"Line {line}: it has {len(cells)} fields, but the table has {width} columns. "
+                    "A field that contains the separator needs quotes."
+                )
+        stream, n_skipped = self._body(has_header)
+        strict = csv.reader(map(bytes.decode, stream), strict=True, **self.dialect)
+        while True:
+            line = strict.line_num + 1
+            try:
+                if next(strict, None) is None:
+                    return
+            except csv.Error as error:
+                if strict.line_num > line or "end of data" in str(error):
+                    raise ValueError(f"Line {n_skipped + line}: a quote is not closed.") from None
+
+    def _name_row_numbers(self) -> None:
+        """R writes no header cell above its row names."""
+        header, *rows = self.head
+        labels = [row.cells[0] for row in rows]
+        if (
+            len(rows) > 1
+            and all(len(row.cells) == len(header.cells) + 1 for row in rows)
+            and any(row.cells[-1] for row in rows)
+            and not any(map(is_value, header.cells))
+            and len(set(labels)) == len(labels)
+            and (
+                (labels[:2] == ["1", "2"]
+                and self.text.startswith(b'"'))
+                or not any(map(role_of, header.cells))
+            )
+        ):
+            header.cells.insert(0, "")
+
+
+def names_roles(cells: list[str]) -> set[str]:
+    """The roles that a row names, if it is a header."""
+    if len(cells) > 50 or any(map(is_value, cells)):
+        return set()
+    return {role for role in map(role_of, cells) if role}
+
+
+def _records(stream: io.BytesIO, n_skipped: int, dialect: dict[str, Any]) -> Iterator[Record]:
+    """The rows that pandas would read, with their lines."""
+    reader = csv.reader((line.decode(errors="replace") for line in stream), **dialect)
+    line = n_skipped + 1
+    try:
+        for cells in reader:
+            if len(cells) > 1 or "".join(cells).strip(" \t"):
+                yield Record(line, [cell.strip() for cell in cells])
+            line = n_skipped + reader.line_num + 1
+    except csv.Error:
+        raise ValueError(f"Line {line}: a quote is not closed, or a field is too long.") from None
+
+
+def _head(sample: bytes, dialect: dict[str, Any]) -> list[Record]:
+    records = (record for record in _records(io.BytesIO(sample), 0, dialect) if any(record.cells))
+    return list(islice(records, _HEAD_ROWS))
+
+
+def _dialect(text: bytes, separator: str) -> tuple[bytes, dict[str, Any]]:
+    # Many programs write tabs and "::" without quoting, so that a lone quote is part of a title.
+    has_lone_quote = (
+        separator in ("\t", "::")
+        and b'"' in text
+        and re.search(rb'(?m)(^|\t|::)"([^"\t\n]|"")*+(\t|$|"[^\t\n:])', text)
+    )
+    if len(separator.encode()) > 1:
+        text, separator = text.replace(separator.encode(), _UNIT.encode()), _UNIT
+    quoting = csv.QUOTE_NONE if has_lone_quote else csv.QUOTE_MINIMAL
+    return text, {"delimiter": separator, "quoting": quoting, "skipinitialspace": True}
+
+
+def _find_separator(sample: bytes) -> str:
+    def merit(separator: str) -> tuple[Any, ...]:
+        try:
+            head = _head(*_dialect(sample, separator)) if separator.encode() in sample else []
+        except ValueError:
+            return (False,)
+        rows = [record for record in head if not record.cells[0].startswith("# ")]
+        widths = Counter(len(record.cells) for record in rows if len(record.cells) > 1)
+        if not widths:
+            return (False,)
+        width, count = widths.most_common(1)[0]
+        has_header = any(
+            len(names_roles(row.cells)) > 1 and len(row.cells) == width for row in rows[:10]
+        )
+        splits_most = 2 * widths.total() > len(rows) or len(rows[-1].cells) > 1
+        return splits_most, has_header, 2 * widths.total() > len(rows), min(width, 3), count
+
+    merits = {separator: merit(separator) for separator in SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    return best if merits[best][0] or not merit(" ")[0] else " "
+
+
+def _find_start(head: list[Record]) -> int:
+    """How many rows of titles and remarks stand above the table."""
+    for k, record in enumerate(head[:30]):
+        roles = names_roles([cell for cell in record.cells if len(cell) > 1])
+        is_widest = all(above.n_filled < record.n_filled for above in head[:k])
+        if len(roles) > 1 and (is_widest or (k < 6 and len(roles) == 3)):
+            return k
+    widths = Counter(len(record.cells) for record in head if len(record.cells) > 1)
+    width = max(widths, key=lambda width: (widths[width], width), default=0)
+    for k, (_, cells) in enumerate(head):
+        is_remark = cells[0] == "#" or cells[0].startswith("# ")
+        is_short = len(cells) < min(width, 3) or 2 * len(cells) < width
+        if head[k].n_filled > 1 and not is_short and not (is_remark and len(cells) != width):
+            return k
+    return len(head)

@@ -1,0 +1,162 @@
+"""Tables with a row per user and a column per item."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import zip_longest
+from statistics import median
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twoway.columns import find_columns, plain, role_of
+from twoway.readers.grid import Grid, names_roles
+from twoway.readers.table import Table, from_cells, parse_ids, parse_value, parse_values
+from twoway.scales import GAPS, MAX_CLASSES, is_value, spell, to_number
+
+
+def is_wide(grid: Grid) -> bool:
+    """Whether most columns hold ratings."""
+    roles = names_roles(grid.first)
+    if len(roles) == 3 or len(grid.head) < 2 or grid.width(False) < 3:
+        return False
+    columns = _columns(grid, skip=1)
+    is_rated = _hold_ratings(columns)
+    n_rated = sum(rated and any(column) for rated, column in zip(is_rated, columns, strict=True))
+    has_own_rows = len(set(columns[0])) == len(columns[0])
+    if n_rated < 3 or len(columns) == 3:
+        is_corner = not grid.first[0] or role_of(grid.first[0]) == "user"
+        return (
+            is_corner
+            and has_own_rows
+            and all(is_rated[1:])
+            and not any(map(role_of, grid.first[1:]))
+        )
+    if 2 * sum(is_rated) <= len(columns) or ({"user", "item"} <= roles and not has_own_rows):
+        return False
+    pairs = set(zip(*columns[:2], strict=True))
+    if not has_own_rows and len(pairs) == len(columns[0]) and len(columns) < 8:
+        raise ValueError(
+            f"Line {grid.head[0].line}: a row could be one rating or all of a user's ratings. "
+            "Pass layout='long' or layout='wide'."
+        )
+    return True
+
+
+def read(grid: Grid, header: bool | None, user: Any = None) -> Table:
+    has_header = _has_header(grid) if header is None else header
+    width = grid.width(True) if has_header else max(len(row.cells) for row in grid.head)
+    cells = grid.read(has_header, object, width).to_numpy()
+    is_filled = cells != ""
+    rows = np.flatnonzero(is_filled.any(axis=1))
+    names: list[Any] = grid.first[:width] if has_header else [""] * width
+    used = [k for k in range(width) if names[k] or is_filled[:, k].any()]
+    sample = [list(column) for column in cells[rows[:100]].T[used]]
+    is_rated = dict(zip(used, _hold_ratings(sample), strict=True))
+    if not any(is_rated.values()):  # labels such as A and B
+        is_rated = {k: k != used[0] for k in used}
+
+    id_column = _id_column(names, used, is_rated, sample, user)
+    ids = rows + 1 if id_column is None else parse_ids(cells[rows, id_column])
+    if id_column is not None and user is None and not is_rated[id_column]:
+        is_label = role_of(names[id_column]) is None and 2 * len(set(ids)) <= len(ids)
+        id_column, ids = (None, rows + 1) if is_label else (id_column, ids)
+    ids = np.arange(1, len(rows) + 1) if id_column is None else ids
+    rated = [k for k in used if is_rated[k] and k != id_column]
+    others = [k for k in used if not is_rated[k] and k != id_column]
+    if has_header and (unnamed := [k for k in rated if not names[k]]):
+        raise ValueError(f"Line {grid.head[0].line}: column {unnamed[0] + 1} has no item id.")
+    items = parse_ids([names[k] for k in rated]) if has_header else np.arange(1, len(rated) + 1)
+
+    lines = partial(grid.lines, has_header)
+    values = parse_values(cells[np.ix_(rows, rated)].ravel())
+    table = from_cells(ids, items, values, lambda which: lines(rows[list(which)].tolist()))
+    described = {names[k] or f"column {k + 1}": cells[rows, k] for k in others}
+    info = pd.DataFrame(described, index=pd.Index(ids.tolist())) if others else None
+    notes = grid.notes + ((f"{', '.join(described)} (not ratings)",) if others else ())
+    table = replace(table, notes=notes, is_matrix=True)
+    if user is None and id_column is not None and role_of(names[id_column]) == "item":
+        return replace(table, users=table.items, items=table.users, item_info=info)
+    return replace(table, user_info=info)
+
+
+def _columns(grid: Grid, skip: int) -> list[list[str]]:
+    rows = (record.cells for record in grid.head[skip:])
+    columns = [list(column) for column in zip_longest(*rows, fillvalue="")]
+    margin = next(
+        k
+        for k in range(len(columns) + 1)
+        if any("".join(row.cells[k : k + 1]) for row in grid.head) or k == len(columns)
+    )
+    return columns[margin : grid.width(False)] or [[""]]
+
+
+def _hold_ratings(columns: list[list[str]]) -> list[bool]:
+    """Which columns are mostly yes, no or numbers of the size that is usual in this table."""
+    keys = {cell: spell(parse_value(cell)) for cell in set().union(*columns)}
+    sizes = {cell: abs(to_number(key) or 0) for cell, key in keys.items() if is_value(key)}
+    filled = [[cell for cell in column if keys[cell] not in GAPS] for column in columns]
+    tops = [max(sizes.get(cell, 0) for cell in column) for column in filled if column]
+    usual = median(tops or [0])
+    top = MAX_CLASSES - 1 if usual > 10 and len(tops) > 4 else 10
+    return [
+        2 * sum(sizes.get(cell, top + 1) <= top for cell in column) >= len(column)
+        or (
+            k > 0
+            and all(
+                sizes.get(cell) in (99, 999) or sizes.get(cell, top + 1) <= top for cell in column
+            )
+        )
+        for k, column in enumerate(filled)
+    ]
+
+
+def _has_header(grid: Grid) -> bool:
+    corner, *names = grid.first[: grid.width(True)]
+    below = {
+        spell(parse_value(cell)) for cell in {c for row in grid.head[1:] for c in row.cells[1:]}
+    }
+    keys = [spell(parse_value(name)) for name in names if name]
+    strangers = [key for key in keys if key not in below and key not in GAPS]
+    if (
+        role_of(corner)
+        or plain(corner) in ("id", "name")
+        or 2 * sum(not is_value(key) for key in strangers) > len(keys)
+    ):
+        return True
+    if len(set(keys)) < len(names):
+        return False
+    firsts = [row.cells[0] for row in grid.head[1:]]
+    if (not corner and all(firsts)) or 2 * sum(
+        abs(to_number(key) or 0) > 10 for key in strangers
+    ) > len(keys):
+        return True
+    if all(map(str.isdecimal, keys)) and len(keys) > 2 and keys == sorted(keys, key=float):
+        raise ValueError(
+            f"Line {grid.head[0].line}: it may be item ids or ratings. Pass header=True or "
+            "header=False."
+        )
+    return False
+
+
+def _id_column(
+    names: list[str], used: list[int], is_rated: dict[int, bool], sample: list[list[str]], user: Any
+) -> int | None:
+    if user is not None:
+        return None if user is False else find_columns(names, ["user"], user=user)["user"]
+    first, cells = used[0], sample[0]
+    named = [k for k in used if not is_rated[k] and role_of(names[k]) == "user"]
+    if named:
+        return named[0]
+    is_corner = any(names) and (role_of(names[first]) or plain(names[first]) in ("", "id", "name"))
+    if is_corner or not is_rated[first]:
+        return first
+    if (
+        len(cells) > 2
+        and len(set(cells)) == len(cells)
+        and all(cell.strip().isdecimal() for cell in cells)
+    ):
+        if len(cells) > 11 and not set(cells) <= set().union(*sample[1:]):
+            return first
+        raise ValueError("The first column may be user ids or ratings. Pass user=0 or user=False.")
+    return None
