@@ -1,1 +1,21 @@
-"""The kernels."""
+"""The functions of `twoway.reference`, with the loops over ratings in one Cython kernel.
+
+For a given seed both backends draw the same labels. Pass the ratings through `prepare` first.
+A sweep here counts the labels while it draws them, and starts from the counts in the state.
+"""
+
+from ..reference import Counts, Priors, State, Triplets
+from . import two_way, two_way_no_gen, user_urp, user_urp_gen
+from .labels import prepare
+
+__all__ = [
+    "Counts",
+    "Priors",
+    "State",
+    "Triplets",
+    "prepare",
+    "two_way",
+    "two_way_no_gen",
+    "user_urp",
+    "user_urp_gen",
+]

@@ -1,0 +1,67 @@
+"""The random draws, made so that both backends get the same numbers from the same seed."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from itertools import accumulate
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import gammaln
+
+from .notation import Alpha, Array
+
+# No probability falls below exp(-200), so that a product of three is still a normal float.
+LOG_FLOOR = -200.0
+BLOCK = 1 << 17  # components that one stream draws; more are shared among several streams
+
+
+def draw_key(rng: Generator) -> int:
+    """Draw the 64 bits that decide every uniform of one step."""
+    return rng.bit_generator.random_raw()
+
+
+def uniforms(key: int, N: int) -> Array:
+    """A uniform on [0, 1) for each of N ratings, by SplitMix64 (Steele, Lea and Flood 2014).
+
+    The nth depends on the key and on n alone, so ratings can be visited in any order.
+    """
+    z = np.uint64(key) + np.arange(1, N + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> 27)) * np.uint64(0x94D049BB133111EB)
+    return ((z ^ (z >> 31)) >> 12) / 2**52
+
+
+def categorical(weights: Array, uniform: float) -> int:
+    """Pick k with probability weights[k] / Σ weights, by inverting the cumulative sum."""
+    cumulative = list(accumulate(weights.tolist()))
+    return bisect_left(cumulative, uniform * cumulative[-1])
+
+
+def dirichlet(alpha: Array, rng: Generator, each: Callable = map) -> Array:
+    """Draw from Dir(α) along the last axis: independent gammas, divided by their sum.
+
+    A large table is drawn in blocks of rows, which `each` may hand to several threads.
+    """
+    alpha = np.ascontiguousarray(alpha)  # sums round alike only when memory is laid out alike
+    if alpha.size > BLOCK and alpha.ndim > 1 and len(alpha) > 1:
+        blocks = np.array_split(alpha, min(len(alpha), -(-alpha.size // BLOCK)))
+        return np.concatenate(list(each(normalised_gammas, blocks, rng.spawn(len(blocks)))))
+    return normalised_gammas(alpha, rng)
+
+
+def normalised_gammas(alpha: Array, rng: Generator) -> Array:
+    if alpha.min() >= 1:
+        gammas = rng.standard_gamma(alpha)
+    else:
+        # Gamma(α) is Gamma(α + 1) U^(1/α), whose second factor underflows unless kept as a log.
+        log_factor = rng.standard_exponential(alpha.shape) / -alpha
+        log_factor -= log_factor.max(axis=-1, keepdims=True)
+        gammas = rng.standard_gamma(alpha + 1) * np.exp(np.maximum(log_factor, LOG_FLOOR))
+    return gammas / gammas.sum(axis=-1, keepdims=True)
+
+
+def log_dirichlet(x: Array, alpha: Alpha) -> float:
+    """The log density of Dir(α), summed over the vectors along the last axis of x."""
+    alpha = np.broadcast_to(alpha, x.shape)
+    normaliser = gammaln(alpha.sum(axis=-1)).sum() - gammaln(alpha).sum()
+    return float(normaliser + ((alpha - 1) * np.log(x)).sum())
