@@ -1,0 +1,186 @@
+"""The cold-start split of section 4.5 and appendix B.1, and a plain random one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import BaseCrossValidator
+
+from twoway.checks import check_count, check_number, seed_sequence
+from twoway.evaluation.metrics import accuracy, calibration_error, perplexity
+from twoway.ids import code_ids, locate, split_pairs
+from twoway.ratings import Ratings, as_ratings
+from twoway.reference.notation import Array
+
+MEASURES = perplexity, accuracy, calibration_error
+SPARE = 7  # an id can be made new if it has this many ratings beyond the known ones
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Ratings to fit and ratings to predict. Both have all the ids of the whole set."""
+
+    train: Ratings
+    test: Ratings
+    new_users: pd.Index
+    new_items: pd.Index
+
+    @property
+    def scenarios(self) -> dict[str, Array]:
+        """Appendix B.1: which test ratings each scenario scores. A random split has only "all"."""
+        if not len(self.new_users) + len(self.new_items):
+            return {"all": np.ones(len(self.test), bool)}
+        new_user = self.test.user_ids.isin(self.new_users)[self.test.users]
+        new_item = self.test.item_ids.isin(self.new_items)[self.test.items]
+        return {
+            "new_item": new_item & ~new_user,
+            "new_user": new_user & ~new_item,
+            "either_new": new_user ^ new_item,
+            "both_new": new_user & new_item,
+        }
+
+    def evaluate(self, model: Any) -> pd.DataFrame:
+        """Score a model that was fitted to `train`: a row per scenario, NaN where one is empty."""
+        proba = model.predict_proba(self.test.pairs)
+        truth = model.ratings_.encode(self.test.classes)[self.test.values]
+        rows = {
+            name: {
+                m.__name__: m(truth[rows], proba[rows]) if rows.any() else np.nan for m in MEASURES
+            }
+            | {"n_ratings": rows.sum()}
+            for name, rows in self.scenarios.items()
+        }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("scenario")
+
+
+def cold_start_split(
+    ratings: Any,
+    new_users: Any = 0.05,
+    new_items: Any = 0.05,
+    known: int = 3,
+    random_state: Any = None,
+) -> Split:
+    """Make some users and items new, by hiding all but `known` ratings of each (appendix B.1).
+
+    `new_users` and `new_items` are each a share, a count or a list of ids. Shares and counts are
+    picked among the ids that have at least `known` + 7 ratings. A new user's known ratings are of
+    old items, and a new item's are by old users.
+
+    >>> import twoway
+    >>> split = cold_start_split(twoway.datasets.senate(), 5, 30, random_state=0)
+    >>> int(split.train.to_frame().user.isin(split.new_users).sum())
+    15
+    """
+    ratings = as_ratings(ratings)
+    rng = np.random.default_rng(seed_sequence(random_state))
+    ids = ratings.user_ids, ratings.item_ids
+    test, is_new = _hide(ratings.users, ratings.items, ids, (new_users, new_items), known, rng)
+    return Split(ratings.take(~test), ratings.take(test), ids[0][is_new[0]], ids[1][is_new[1]])
+
+
+def random_split(ratings: Any, test_share: float = 0.1, random_state: Any = None) -> Split:
+    """Hide a random share of the ratings: an ordinary hold-out, in which nobody is new."""
+    ratings = as_ratings(ratings)
+    rng = np.random.default_rng(seed_sequence(random_state))
+    pair = _number_pairs(ratings.users, ratings.items)
+    n_pairs = pair.max() + 1
+    n_test = round(check_number("test_share", test_share, 0, 1) * n_pairs)
+    if not 0 < n_test < n_pairs:
+        raise ValueError(f"test_share={test_share} leaves one side of the split empty.")
+    test = (rng.permutation(n_pairs) < n_test)[pair]
+    nobody = ratings.user_ids[:0], ratings.item_ids[:0]
+    return Split(ratings.take(~test), ratings.take(test), *nobody)
+
+
+class ColdStartSplit(BaseCrossValidator):
+    """`cold_start_split`, repeated, as the `cv` of `cross_val_score` or `GridSearchCV`."""
+
+    def __init__(
+        self,
+        n_splits: int = 3,
+        *,
+        new_users: Any = 0.05,
+        new_items: Any = 0.05,
+        known: int = 3,
+        random_state: Any = None,
+    ) -> None:
+        self.n_splits = n_splits
+        self.new_users = new_users
+        self.new_items = new_items
+        self.known = known
+        self.random_state = random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return check_count("n_splits", self.n_splits)
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
+        """The positions in X of each split's training rows and test rows."""
+        (users, user_ids), (items, item_ids) = map(code_ids, split_pairs(X), ("user", "item"))
+        rng = np.random.default_rng(seed_sequence(self.random_state))
+        wanted = self.new_users, self.new_items
+        for _ in range(self.get_n_splits()):
+            test, _ = _hide(users, items, (user_ids, item_ids), wanted, self.known, rng)
+            yield np.flatnonzero(~test), np.flatnonzero(test)
+
+
+def _hide(
+    users: Array, items: Array, ids: tuple, wanted: tuple, known: int, rng: np.random.Generator
+) -> tuple[Array, tuple[Array, Array]]:
+    """Which rows are for testing, and which users and which items are new."""
+    check_count("known", known, least=0)
+    is_new = (
+        _pick("new_users", wanted[0], users, ids[0], known + SPARE, rng),
+        _pick("new_items", wanted[1], items, ids[1], known + SPARE, rng),
+    )
+    new_user, new_item = is_new[0][users], is_new[1][items]
+    test = new_user | new_item
+    for own, other, rows in (
+        (users, items, new_user & ~new_item),
+        (items, users, new_item & ~new_user),
+    ):
+        rows = np.flatnonzero(rows)
+        # Whole pairs are chosen, so that a repeated pair never lands on both sides.
+        pair = _number_pairs(own[rows], other[rows])
+        owner = np.empty(pair.max(initial=-1) + 1, int)
+        owner[pair] = own[rows]
+        shuffled = np.lexsort((rng.random(len(owner)), owner))
+        is_known = np.empty(len(owner), bool)
+        is_known[shuffled] = np.arange(len(owner)) - np.searchsorted(owner, owner) < known
+        test[rows[is_known[pair]]] = False
+    if test.all() or not test.any():
+        raise ValueError("new_users, new_items and known leave one side of the split empty.")
+    return test, is_new
+
+
+def _pick(
+    name: str, wanted: Any, codes: Array, ids: pd.Index, enough: int, rng: np.random.Generator
+) -> Array:
+    is_new = np.zeros(len(ids), bool)
+    if pd.api.types.is_list_like(wanted):
+        chosen = locate(ids, list(wanted))
+        if (chosen < 0).any():
+            raise ValueError(f"{name} lists {list(wanted)[chosen.argmin()]!r}, which is unknown.")
+    else:
+        eligible = np.flatnonzero(np.bincount(codes) >= enough)
+        if isinstance(wanted, Integral):
+            n = check_count(name, wanted, least=0)
+        else:
+            share = check_number(name, wanted, 0, 1)
+            # Where most ids are too light to be made new, the rest must not all be.
+            n = max(min(round(share * len(ids)), int(max(share, 0.5) * len(eligible))), share > 0)
+        if n > len(eligible):
+            raise ValueError(
+                f"{name}={wanted} asks for {n:,}, but only {len(eligible):,} have the {enough}"
+                f" ratings that it takes. Lower {name} or known."
+            )
+        chosen = rng.choice(eligible, n, replace=False)
+    is_new[chosen] = True
+    return is_new
+
+
+def _number_pairs(first: Array, second: Array) -> Array:
+    """A number for each row, which rises with (first, second) and is shared by equal pairs."""
+    return np.unique(first.astype(np.int64) << 32 | second, return_inverse=True)[1]

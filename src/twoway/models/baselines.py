@@ -1,0 +1,91 @@
+"""The baselines of section 4.4, and logistic offsets: the stronger one that users would try."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from twoway.models.rating_model import RatingModel
+from twoway.offsets import fit_offsets
+from twoway.ratings import Ratings
+from twoway.reference.notation import Array
+
+
+class Effects(NamedTuple):
+    """What each user and each item adds to a prediction; the last rows are for unknown ids."""
+
+    users: Array  # [user, r]
+    items: Array  # [item, r]
+
+
+class Additive(RatingModel):
+    """A model whose prediction is a user's part plus an item's part."""
+
+    Fitted = Effects
+
+    def _proba(self, users: Array, items: Array) -> Array:
+        return self._fitted.users[users] + self._fitted.items[items]
+
+    def _profiles(self, side: str) -> Array:
+        return self._fitted.users if side == "user" else self._fitted.items
+
+
+class Naive(Additive):
+    """Always predicts the training set's commonest rating, with certainty.
+
+    The paper reports only its accuracy, since its perplexity means little.
+    """
+
+    def _fit(self, ratings: Ratings) -> Effects:
+        users = _nothing(ratings.n_users, ratings)
+        users[:, np.bincount(ratings.values).argmax()] = 1
+        return Effects(users, _nothing(ratings.n_items, ratings))
+
+
+class ItemFrequency(Additive):
+    """Equation (3): P(r | d) = #(u, d, r) over all u, divided by the item's number of ratings.
+
+    An item with no ratings gets the frequencies of the whole training set.
+    """
+
+    def _fit(self, ratings: Ratings) -> Effects:
+        by_item = _frequencies(ratings.items, ratings.n_items, ratings)
+        return Effects(_nothing(ratings.n_users, ratings), by_item)
+
+
+class UserFrequency(Additive):
+    """Equation (4): P(r | u) = #(u, d, r) over all d, divided by the user's number of ratings.
+
+    A user with no ratings gets the frequencies of the whole training set.
+    """
+
+    def _fit(self, ratings: Ratings) -> Effects:
+        by_user = _frequencies(ratings.users, ratings.n_users, ratings)
+        return Effects(by_user, _nothing(ratings.n_items, ratings))
+
+
+class Offsets(Additive):
+    """Logistic user and item offsets: P(r | u, d) = σ(m + a_u + b_d).
+
+    The offsets have Gaussian priors, whose variances are learned from the ratings, so there is
+    nothing to tune. An unknown id has an offset of 0. With more than two rating values, each is
+    fitted against the rest.
+    """
+
+    def _fit(self, ratings: Ratings) -> Effects:
+        return Effects(*fit_offsets(ratings))
+
+    def _proba(self, users: Array, items: Array) -> Array:
+        proba = expit(super()._proba(users, items))
+        return proba / proba.sum(axis=1, keepdims=True)
+
+
+def _nothing(n_ids: int, ratings: Ratings) -> Array:
+    return np.zeros((n_ids + 1, len(ratings.classes)))
+
+
+def _frequencies(ids: Array, n_ids: int, ratings: Ratings) -> Array:
+    counts = _nothing(n_ids, ratings)
+    np.add.at(counts.reshape(-1), ids.astype(np.int64) * counts.shape[1] + ratings.values, 1.0)
+    counts[~counts.any(axis=1)] = counts.sum(axis=0)
+    return counts / counts.sum(axis=1, keepdims=True)

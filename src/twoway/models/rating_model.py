@@ -1,0 +1,77 @@
+"""The base of the estimators that predict ratings: scikit-learn classifiers of (user, item)."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from twoway.evaluation.metrics import log_likelihood
+from twoway.ids import split_pairs
+from twoway.models.base import Recommender
+from twoway.ratings import Ratings, as_ratings
+from twoway.reference.notation import Array
+
+
+class RatingModel(ClassifierMixin, Recommender):
+    """A subclass gives `_proba`, and gets the predictions, scores and rankings made from it."""
+
+    def _proba(self, users: Array, items: Array) -> Array:
+        """P(r | user, item) as an array [pair, r]."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to a `Ratings`, or to two columns of ids with their ratings in `y`.
+
+        A fit that fails or is interrupted leaves the estimator as it was.
+        """
+        ratings = as_ratings(X, y)
+        if len(ratings) and ratings.values.min() == ratings.values.max():
+            raise ValueError(
+                "All the ratings are the same, so there is nothing to tell apart. For clicks or"
+                " purchases with no dislikes, use twoway.IterativeMixture."
+            )
+        return super().fit(ratings)
+
+    @property
+    def classes_(self) -> Array:
+        """The rating values, in the order of `predict_proba`'s columns."""
+        return self.ratings_.classes
+
+    def predict_proba(self, X: Any) -> Array:
+        """Equation (1): the probability of each of `classes_`, for each (user, item) in X.
+
+        An unknown user or item is answered for from the population, with a warning.
+        """
+        return self._proba(*self._codes(*split_pairs(X)))
+
+    def predict(self, X: Any) -> Array:
+        """Equation (6): the most probable rating of each (user, item) in X."""
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def predict_rating(self, X: Any) -> Array:
+        """The expected rating: a number of stars, or with two values the chance of the better."""
+        return self.predict_proba(X) @ self._worth
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean log-likelihood of the ratings, L/N in equation (5). Larger is better."""
+        if isinstance(X, Ratings) and y is None:
+            y = X.classes[X.values]
+        return log_likelihood(self.ratings_.encode(y), self.predict_proba(X), sample_weight)
+
+    @property
+    def _worth(self) -> Array:
+        if self.ratings_.worth is None:
+            raise ValueError(
+                f"It is unclear which of {self.classes_.tolist()} is the better rating. Say so"
+                " with positive= when you make the Ratings."
+            )
+        return self.ratings_.worth
+
+    @property
+    def _score_name(self) -> str:
+        return "probability" if sorted(self._worth) == [0, 1] else "expected_rating"
+
+    def _scores(self, users: Array) -> Array:
+        items = np.arange(self.ratings_.n_items)
+        proba = self._proba(np.repeat(users, len(items)), np.tile(items, len(users)))
+        return (proba @ self._worth).reshape(len(users), len(items))
