@@ -18,4 +18,6 @@ from .models.baselines import (
     UserFrequency as UserFrequency,
 )
 from .ratings import Ratings as Ratings
+from .readers import read_pairs as read_pairs
 from .readers import read_ratings as read_ratings
+from .readers import read_table as read_table

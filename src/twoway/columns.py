@@ -11,11 +11,11 @@ ROLES = ("user", "item", "rating")
 
 # Within a role, an earlier name wins: `movie_id` is taken before `title`.
 USUAL_NAMES = {
-    "user": "user uid u customer member voter legislator senator mp rater reviewer reader "
+    "user": "user uid customer member voter legislator senator mp rater reviewer reader "
     "respondent student person visitor account session",
-    "item": "item iid i movie film product book isbn asin document doc article paper page song "
+    "item": "item iid movie film product book isbn asin document doc article paper page song "
     "track artist game business question division rollcall bill motion url title",
-    "rating": "rating r vote stars star score label liked like value response answer bid grade "
+    "rating": "rating vote stars star score label liked like value response answer bid grade "
     "preference relevance relevant",
 }
 _RANKS = {
@@ -27,7 +27,7 @@ _RANKS = {
     }
     for role, words in USUAL_NAMES.items()
 }
-_NEVER_A_ROLE = re.compile(r"(unix)?(timestamp|time|date|datetime|ts|index|unnamed\d*|row|id|)")
+_NEVER_A_ROLE = re.compile(r"(unix)?(timestamp|time|date|datetime|ts|index|unnamed\d*|row|)")
 
 
 class RowError(ValueError):
@@ -82,9 +82,7 @@ def as_column(column: Any) -> Any:
     if column.dtype.kind in "UST":
         return (column.astype(str) if column.dtype.kind == "S" else column).astype(object)
     if column.dtype == np.float16 or not column.dtype.isnative:
-        return column.astype(
-            np.promote_types(column.dtype, np.float32 if column.dtype.kind == "f" else np.int8)
-        )
+        return np.array(column.tolist())
     return column
 
 
@@ -148,10 +146,13 @@ def find_columns(
                     f"Two columns are named {names[found[role]]!r}; give {role}= a position."
                 )
     wanted = [role for role in roles if role not in found]
-    left = [k for k in range(len(names)) if k not in found.values()]
-    likely = [k for k in left if not _NEVER_A_ROLE.fullmatch(plain_names[k])]
-    if len(likely) >= len(set(wanted) - {"rating"}):
-        left = likely
+    left = [
+        k
+        for k, name in enumerate(plain_names)
+        if k not in found.values() and not _NEVER_A_ROLE.fullmatch(name)
+    ]
+    if len(left) > len(wanted) or wanted == ["rating"]:  # a bare "id" is then the row's number
+        left = [k for k in left if plain_names[k] != "id"]
     if wanted == ["rating"]:
         left = [k for k in left if role_of(names[k]) is None]
     if wanted and not len(set(wanted) - {"rating"}) <= len(left) <= len(wanted):

@@ -2,12 +2,13 @@
 
 import re
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from twoway.columns import RowError, as_column, as_columns, find_columns
+from twoway.columns import RowError, as_column, as_columns, find_columns, role_of
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _FEW = 32  # below this many, looking ids up one by one beats pandas' vectorised calls
@@ -26,9 +27,13 @@ def split_pairs(X: Any) -> tuple[Any, Any]:
         try:
             found = find_columns(names, ("user", "item"))
         except ValueError:
-            raise ValueError(
-                f"X must have two columns of ids, user and item, but it has {len(names)}."
-            ) from None
+            if len(names) != 2 or "rating" in map(role_of, names):
+                raise ValueError(
+                    f"X must have two columns of ids, user and item, but it has {len(names)} "
+                    f"columns: {names[:8]}."
+                ) from None
+            is_swapped = role_of(names[0]) == "item" or role_of(names[1]) == "user"
+            found = {"user": int(is_swapped), "item": int(not is_swapped)}
         columns = [columns[found["user"]], columns[found["item"]]]
     return as_column(columns[0]), as_column(columns[1])
 
@@ -119,6 +124,8 @@ def factorize(column: Any) -> tuple[NDArray[np.int32], Any]:
             is_used = np.zeros(max(high, 0) - low + 1, bool)
             is_used[column] = True  # negative numbers count from the table's end
             used = np.flatnonzero(np.roll(is_used, -low)) + low
+            if low == 0 and len(used) == len(is_used):
+                return column.astype(np.int32), used.astype(column.dtype)
             table = np.empty(len(is_used), np.int32)
             table[used] = np.arange(len(used))
             return table[column], used.astype(column.dtype)
@@ -147,7 +154,11 @@ def _as_index(ids: Any) -> pd.Index:
 def _canonical(id_: Any) -> int | str:
     """The one form that all spellings of an id share."""
     if isinstance(id_, str):
-        return int(id_) if _WHOLE_NUMBER.fullmatch(id_) else str(id_) if id_.strip() else ""
+        if id_.isascii() and id_[:1].isalpha():
+            return id_
+        if _WHOLE_NUMBER.fullmatch(id_):
+            return int(id_)
+        return normalize("NFC", id_) if id_.strip() else ""  # macOS spells accents another way
     if isinstance(id_, int | np.integer | np.bool):
         return int(id_)
     if isinstance(id_, float | np.floating) and float(id_).is_integer():
@@ -160,11 +171,11 @@ def _find(index: pd.Index, id_: Any) -> int:
         return -1
     key = _canonical(id_)
     if index.dtype.kind in "iu":
-        spellings = [key] if isinstance(key, int) else []
+        spellings: list[Any] = [key] if isinstance(key, int) else []
     elif isinstance(id_, np.datetime64):
         spellings = [pd.Timestamp(id_)]
     else:
-        spellings = [id_, key, str(key)]
+        spellings = [id_, key, str(key), normalize("NFD", str(key))]
     for spelling in spellings:
         if spelling in index:
             return index.get_loc(spelling)

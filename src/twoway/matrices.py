@@ -39,14 +39,12 @@ def cells(matrix: Any, users: Any, items: Any) -> tuple[Any, Any, Any, Any, Any]
 def refuse_zero_filling(values: Any, n_cells: int) -> None:
     """Zeros among stars are often just what an empty cell was filled with."""
     codes, distinct = factorize(as_column(values))
-    keys = np.array([spell(value) for value in distinct[:1000]], object)
+    keys = np.array([spell(value) for value in distinct], object)
     if "0" not in keys or len(set(keys) - GAPS - {"0"}) < 2:
         return
-    counts = np.bincount(codes)[:1000]
-    n_zeros, n_rated = (
-        counts[keys == "0"].sum(),
-        len(values) - counts[np.isin(keys, list(GAPS))].sum(),
-    )
+    counts = np.bincount(codes + 1)[1:]
+    n_zeros = counts[keys == "0"].sum()
+    n_rated = counts[[key not in GAPS for key in keys]].sum()
     if n_rated == n_cells or 2 * n_zeros > n_rated:
         raise ValueError(
             f"{n_zeros:,} of the matrix's {n_cells:,} cells are 0. Pass missing=0 if that means "
@@ -57,7 +55,7 @@ def refuse_zero_filling(values: Any, n_cells: int) -> None:
 def _unlabel(frame: Any, users: Any, items: Any) -> tuple[Any, Any, Any]:
     """A wide frame's cells and labels; its users are its index, or a first column named so."""
     names, columns = as_columns(frame)
-    if users is None and names and role_of(names[0]) == "user" and len(str(names[0])) > 1:
+    if users is None and names and role_of(names[0]) == "user":
         users, names, columns = columns[0], names[1:], columns[1:]
     elif users is None:
         users = getattr(frame, "index", None)

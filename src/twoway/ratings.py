@@ -1,14 +1,14 @@
 """`Ratings`: who rated what and how, with ids and values coded once."""
 
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from twoway import matrices, scales
-from twoway.columns import RowError, as_column, as_columns, find_columns
+from twoway.columns import RowError, as_column, as_columns, find_columns, plain
 from twoway.ids import code_ids, extend_ids, split_pairs
 from twoway.rows import Rows, check_size, merge, settle
 from twoway.scales import GAP, Scale
@@ -79,6 +79,14 @@ class Ratings:
         name them; `rating=False` reads selections. The options are those of `from_arrays`.
         """
         names, columns = as_columns(frame)
+        if "cast_code" in names:  # Voteview's codes must never become classes
+            from twoway.readers.rollcalls import is_voteview, voteview_table
+
+            if is_voteview(names):
+                votes = pd.DataFrame(
+                    dict(zip(map(plain, names), map(as_column, columns), strict=True))
+                )
+                return cast(Self, voteview_table(votes).to_ratings(**options))
         found = find_columns(names, user=user, item=item, rating=rating)
         values = columns[found["rating"]] if "rating" in found else None
         return cls.from_arrays(columns[found["user"]], columns[found["item"]], values, **options)
@@ -105,12 +113,15 @@ class Ratings:
         """
         rows, columns, values, by_row, by_column = matrices.cells(matrix, users, items)
         (user_codes, user_ids), (item_codes, item_ids) = by_row, by_column
+        n_cells = len(values) if hasattr(matrix, "tocoo") else len(user_codes) * len(item_codes)
         if missing is None and not hasattr(matrix, "tocoo"):
-            matrices.refuse_zero_filling(values, len(user_codes) * len(item_codes))
+            matrices.refuse_zero_filling(values, n_cells)
         try:
             codes, scale = scales.code_values(values, threshold, positive, missing)
             coded = Rows(user_codes[rows], item_codes[columns], codes)
-            return cls._from_codes(coded, user_ids, item_ids, scale, duplicates)
+            return cls._from_codes(
+                coded, user_ids, item_ids, scale, duplicates, n_cells - len(values)
+            )
         except RowError as error:
             raise RowError(error.cause, *rows[list(error.rows)].tolist()) from None
 
@@ -129,6 +140,7 @@ class Ratings:
         item_ids: pd.Index,
         scale: Scale,
         duplicates: str,
+        n_empty: int = 0,
     ) -> Self:
         check_size(len(rows.users), max(len(user_ids), len(item_ids)))
         kept = settle(rows, duplicates)
@@ -136,7 +148,7 @@ class Ratings:
             raise ValueError("There are no ratings.")
         n_gaps = int(np.count_nonzero(rows.values == GAP))
         n_repeats = len(rows.users) - n_gaps - len(kept.users)
-        notes = _note(n_gaps, "missing rating") + _note(n_repeats, "repeated rating")
+        notes = _note(n_empty + n_gaps, "missing rating") + _note(n_repeats, "repeated rating")
         return cls(
             *kept, user_ids, item_ids, **vars(scale), is_selections=scale is SELECTED, notes=notes
         )
@@ -208,10 +220,12 @@ class Ratings:
     def encode(self, y: Any) -> NDArray[np.uint8]:
         """The position in `classes` of each value, spelled as a class or as the source would.
 
+        `y` may also be another `Ratings`, which leaves no doubt whether a 1 is a star or a yes.
+
         >>> Ratings.from_frame([("a", "x", 5), ("a", "y", 2)], threshold=4).encode([3, 4, "yes"])
         array([0, 1, 1], dtype=uint8)
         """
-        codes = scales.encode(y, self._scale)
+        codes = self._encode(y)
         if codes.min(initial=0) == GAP:
             raise RowError("the rating is missing.", int(codes.argmin()))
         return codes.astype(np.uint8)
@@ -225,13 +239,18 @@ class Ratings:
             raise ValueError("The new rows need ratings, and have only users and items.")
         users, user_ids = extend_ids(self.user_ids, users, "user")
         items, item_ids = extend_ids(self.item_ids, items, "item")
-        codes = (
-            np.zeros(len(users), np.int8) if values is None else scales.encode(values, self._scale)
-        )
+        codes = np.zeros(len(users), np.int8) if values is None else self._encode(values)
         _check_lengths(users, items, codes)
         new = settle(Rows(users, items, codes), "keep" if self.is_selections else "error")
         rows = merge(self._rows, new, replace=not self.is_selections)
         return replace(self, **rows._asdict(), user_ids=user_ids, item_ids=item_ids)
+
+    def _encode(self, y: Any) -> NDArray[np.int8]:
+        if not isinstance(y, Ratings):
+            return scales.encode(y, self._scale)
+        is_yes_no = y.classes.tolist() == [0, 1]
+        written = pd.Categorical.from_codes(y.values, ["no", "yes"] if is_yes_no else y.classes)
+        return scales.encode(written, self._scale, is_original=True)
 
     @property
     def _rows(self) -> Rows:

@@ -37,6 +37,7 @@ def check_size(n_ratings: int, n_ids: int = 0) -> None:
 def sort_rows(rows: Rows) -> Rows:
     """Sort by packing each row into one integer, which is far faster than `lexsort`."""
     user_bits, item_bits, value_bits = (int(column.max(initial=0)).bit_length() for column in rows)
+    key: NDArray[Any]
     key = rows.users.astype(np.int32 if user_bits + item_bits + value_bits < 32 else np.int64)
     key <<= item_bits
     key |= rows.items

@@ -1,6 +1,7 @@
 """What rating values mean: their spellings, their classes and which way is up."""
 
 import math
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from numbers import Real
@@ -15,40 +16,13 @@ from twoway.ids import factorize
 MAX_CLASSES = 101  # room for a scale from 0 to 100
 GAP = -1
 
+# fmt: off
 YES = {"1", "true", "t", "yes", "y", "aye", "yea", "like", "liked", "up", "for", "agree"}
-NO = {
-    "0",
-    "-1",
-    "false",
-    "f",
-    "no",
-    "n",
-    "noe",
-    "nay",
-    "dislike",
-    "disliked",
-    "down",
-    "against",
-    "disagree",
-}
-GAPS = {
-    "",
-    "nan",
-    "na",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "null",
-    "none",
-    "\\n",
-    "?",
-    "-",
-    "–",
-    "—",
-    ".",
-    "absent",
-    "not voting",
-}
+NO = {"0", "-1", "false", "f", "no", "n", "nay", "dislike", "disliked", "down", "against",
+      "disagree"}
+GAPS = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "\\n", "?", "-", "–", "—", ".",
+        "absent", "not voting"}
+# fmt: on
 
 
 @dataclass(frozen=True)
@@ -64,7 +38,7 @@ class Scale:
 
 def spell(value: Any) -> str:
     """The one text that all spellings of a value share: "4" for 4, 4.0 and " 4 "."""
-    text = str(value).strip().casefold().replace("−", "-")
+    text = unicodedata.normalize("NFKC", str(value)).strip().casefold().replace("−", "-")
     number = to_number(text)
     return text if number is None else f"{number + 0.0:.15g}"
 
@@ -156,7 +130,7 @@ def code_target(y: Any) -> tuple[NDArray[np.int8], Scale]:
     return table[codes], Scale(classes, _worth(list(map(spell, classes))), tuple(map(str, classes)))
 
 
-def encode(y: Any, scale: Scale) -> NDArray[np.int8]:
+def encode(y: Any, scale: Scale, *, is_original: bool = False) -> NDArray[np.int8]:
     """Each value's class on an existing scale, or `GAP`. It may be a class or an original value."""
     codes, distinct = factorize(as_column(y))
     keys = list(map(spell, distinct))
@@ -172,7 +146,7 @@ def encode(y: Any, scale: Scale) -> NDArray[np.int8]:
         numbers = [key for key in keys if key != "0" and to_number(key) is not None]
         original = {key: int(float(key) >= scale.threshold) for key in numbers} | original
     rated = {key for key in keys if key not in GAPS}
-    if rated <= classes.keys():
+    if rated <= classes.keys() and not is_original:
         if rated <= original.keys() and any(GAP != original[key] != classes[key] for key in rated):
             raise ValueError(
                 f"Ratings of only {' and '.join(sorted(rated))} could be original values or the "

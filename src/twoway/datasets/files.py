@@ -68,7 +68,8 @@ def fetch(name: str, download: bool = True) -> Path:
         try:
             return _download(url, checksum, cached)
         except (OSError, ValueError, zipfile.BadZipFile) as error:
-            reason = f"the download failed ({error if isinstance(error, ValueError) else type(error).__name__})"
+            cause = error if type(error) is ValueError else type(error).__name__
+            reason = f"the download failed ({cause})"
     raise FileNotFoundError(
         f"{name} is not in TWOWAY_DATA or in {cached.parent}, and {reason}. Get it from {url}, "
         "put it in a folder, and set the environment variable TWOWAY_DATA to that folder."

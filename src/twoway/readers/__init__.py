@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from twoway.columns import ROLES, as_column, find_columns
-from twoway.matrices import refuse_zero_filling
 from twoway.ratings import Ratings
 from twoway.readers import long, rollcalls, wide
 from twoway.readers.grid import Grid, names_roles
 from twoway.readers.source import as_text, read_bytes, read_parquet
 from twoway.readers.table import Table
-from twoway.scales import GAPS, listed, spell, to_number
+from twoway.scales import GAPS, spell, to_number
 
 __all__ = ["read_pairs", "read_ratings", "read_table"]
 
@@ -83,12 +82,8 @@ def read_ratings(
             item=item,
             rating=rating,
         )
-        if table.codes or codes:
-            table = table.decoded({**(codes or {}), **dict.fromkeys(listed(missing))})
-        elif table.is_matrix and missing is None:
-            refuse_zero_filling(table.values, len(table.values))
         return table.to_ratings(
-            threshold=threshold, positive=positive, missing=missing, duplicates=duplicates
+            codes, missing, threshold=threshold, positive=positive, duplicates=duplicates
         )
 
 
@@ -126,7 +121,8 @@ def read_pairs(source: Source, **options: Any) -> pd.DataFrame:
     [['bob', '007'], ['ann', '7']]
     """
     with _naming(source):
-        return _pairs(_read(source, ROLES[:2], **{"layout": "long"} | options))
+        options["layout"] = options.get("layout") or "long"
+        return _pairs(_read(source, ROLES[:2], **options))
 
 
 def _read(
@@ -156,10 +152,8 @@ def _read(
         is_long = layout == "long" or (not layout and {"user", "item"} <= names_roles(list(frame)))
         if is_long and not rollcalls.is_voteview(list(frame)):
             found = find_columns(list(frame), roles, **given)
-            columns = (
-                as_column(frame.iloc[:, found[role]]) if role in found else None for role in ROLES
-            )
-            return Table(*columns)
+            columns = {role: as_column(frame.iloc[:, k]) for role, k in found.items()}
+            return Table(columns["user"], columns["item"], columns.get("rating"))
         data, header, separator = frame.to_csv(index=False).encode(), True, ","
     text = as_text(data, encoding, sheet)
     del data

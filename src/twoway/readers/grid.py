@@ -36,10 +36,8 @@ class Grid:
     def __init__(self, text: bytes, separator: str | None = None) -> None:
         if separator is not None and (not separator or set(separator) & set('\n\r"')):
             raise ValueError(f"{separator!r} cannot be a separator.")
-        sample = b"".join(islice(io.BytesIO(text), 10))
-        sample += b"".join(
-            io.BytesIO(text[len(sample) : 4 * _HEAD_BYTES + len(sample)]).readlines(_HEAD_BYTES)
-        )
+        sample = text[: text.find(b"\n", _HEAD_BYTES) + 1 or None]
+        sample = max(sample, b"".join(islice(io.BytesIO(text), 10)), key=len)
         if not re.search(rb"\S", text):
             raise ValueError("There are no ratings: the file is empty.")
         separator = separator or _find_separator(sample)
@@ -61,6 +59,11 @@ class Grid:
     def notes(self) -> tuple[str, ...]:
         return (f"the text above line {self.head[0].line}",) if self.n_titles else ()
 
+    @property
+    def margin(self) -> int:
+        """The number of empty columns on the left."""
+        return min(next(k for k, cell in enumerate(row.cells) if cell) for row in self.head)
+
     def width(self, has_header: bool) -> int:
         """The number of columns, without those that only trailing separators make."""
         records = self.head[:1] if has_header else self.head
@@ -69,32 +72,18 @@ class Grid:
     def read(self, has_header: bool, dtype: Any, width: int | None = None) -> pd.DataFrame:
         """All rows under the header. A cell beyond the last column is an error."""
         width = width or self.width(has_header)
-        padded = max(width + 1, *(len(record.cells) for record in self.head))
-        if isinstance(dtype, dict):
-            dtype = dtype | dict.fromkeys(range(width, padded), "category")
-        stream, _ = self._body(has_header)
-        start = stream.tell()
+        padded = max(width, *(len(record.cells) for record in self.head))
         try:
-            with warnings.catch_warnings(action="ignore"):  # of mixed types in unused columns
-                frame = pd.read_csv(
-                    stream,
-                    header=None,
-                    names=range(padded),
-                    index_col=False,
-                    dtype=dtype,
-                    na_filter=False,
-                    engine="c",
-                    **self.dialect,
-                )
-        except pd.errors.ParserError as error:
-            self._check_records(has_header, width)
-            raise ValueError(f"It cannot be parsed ({str(error).strip()}).") from None
-        is_overfull = any(
-            str(cell).strip() for k in range(width, padded) for cell in frame[k].unique()
-        )
-        may_span_lines = b'"' in self.text and len(frame) < self.text.count(b"\n", start, -1) + 1
-        if is_overfull or may_span_lines:
-            self._check_records(has_header, width)
+            frame = self._parse(has_header, dtype, padded)
+        except pd.errors.ParserError:  # harmless if a row merely ends with spare separators
+            padded = max(padded, self._check_widths(has_header, width))
+            self._check_quotes(has_header)
+            frame = self._parse(has_header, dtype, padded)
+        if any(str(cell).strip() for k in range(width, padded) for cell in frame[k].unique()):
+            self._check_widths(has_header, width)
+        start = self._body(has_header)[0].tell()
+        if b'"' in self.text and len(frame) <= self.text.count(b"\n", start, -1):
+            self._check_quotes(has_header)
         return frame.iloc[:, :width]
 
     def lines(self, has_header: bool, rows: Sequence[int]) -> list[int]:
@@ -106,18 +95,17 @@ class Grid:
     def has_padded_number(self) -> bool:
         """Whether a cell may be like 007 or +7, which parsing as a number would turn into 7."""
         text = np.frombuffer(self.text, np.uint8)
-        opens = np.zeros(256, bool)
-        opens[[ord(self.dialect["delimiter"]), *b'\n\t "']] = True
+        delimiter = ord(self.dialect["delimiter"])
         for start in range(0, len(text), _HEAD_BYTES):
             block = text[start : start + _HEAD_BYTES + 3]
-            digits = (block - 48) < 10
-            at = np.flatnonzero(
-                ((block[2:-1] == 48) | (block[2:-1] == 43)) & digits[3:] & ~digits[1:-2]
-            )
-            is_time = (block[at + 1] == 32) & digits[at] & (self.dialect["delimiter"] != " ")
-            if (opens[block[at + 1]] & ~is_time).any():
+            is_digit = block - ord("0") < 10
+            is_pad = (block == ord("0")) | (block == ord("+"))
+            at = np.flatnonzero(~is_digit[1:-2] & is_pad[2:-1] & is_digit[3:])
+            opens = np.isin(block[at + 1], [delimiter, *b'\n\t"'])
+            is_indented = (block[at + 1] == ord(" ")) & ~is_digit[at]  # unlike a date's time
+            if (opens | is_indented).any():
                 return True
-        return bool(re.match(rb".?[0+]\d", self.text))
+        return bool(re.match(rb"\D?[0+]\d", self.text))
 
     def _body(self, has_header: bool) -> tuple[io.BytesIO, int]:
         stream, n_skipped = io.BytesIO(self.text), self.head[0].line - 1
@@ -129,13 +117,28 @@ class Grid:
             n_skipped += header.line_num
         return stream, n_skipped
 
-    def _check_records(self, has_header: bool, width: int) -> None:
+    def _parse(self, has_header: bool, dtype: Any, width: int) -> pd.DataFrame:
+        if width > 20 and width * self.text.count(b"\n") > 20 * len(self.text) + 10**7:
+            raise ValueError("A few rows have far more fields than the rest.")
+        options = self.dialect | {"skipinitialspace": b" " in self.text, "na_filter": False}
+        with warnings.catch_warnings(action="ignore"):  # of columns with mixed types
+            body, _ = self._body(has_header)
+            return pd.read_csv(body, names=range(width), index_col=False, dtype=dtype, **options)
+
+    def _check_widths(self, has_header: bool, width: int) -> int:
+        """The most fields in any row, provided that those beyond `width` are empty."""
+        most = 0
         for line, cells in _records(*self._body(has_header), self.dialect):
+            most = max(most, len(cells))
             if any(cells[width:]):
                 raise ValueError(
                     f"Line {line}: it has {len(cells)} fields, but the table has {width} columns. "
                     "A field that contains the separator needs quotes."
                 )
+        return most
+
+    def _check_quotes(self, has_header: bool) -> None:
+        """A stray quote would swallow the rows after it."""
         stream, n_skipped = self._body(has_header)
         strict = csv.reader(map(bytes.decode, stream), strict=True, **self.dialect)
         while True:
@@ -149,21 +152,15 @@ class Grid:
 
     def _name_row_numbers(self) -> None:
         """R writes no header cell above its row names."""
-        header, *rows = self.head
-        labels = [row.cells[0] for row in rows]
-        if (
-            len(rows) > 1
-            and all(len(row.cells) == len(header.cells) + 1 for row in rows)
-            and any(row.cells[-1] for row in rows)
-            and not any(map(is_value, header.cells))
-            and len(set(labels)) == len(labels)
-            and (
-                (labels[:2] == ["1", "2"]
-                and self.text.startswith(b'"'))
-                or not any(map(role_of, header.cells))
-            )
-        ):
-            header.cells.insert(0, "")
+        names, *rows = (record.cells for record in self.head)
+        labels = [row[0] for row in rows]
+        is_one_short = {len(row) for row in rows} == {len(names) + 1} and any(
+            row[-1] for row in rows
+        )
+        if is_one_short and len(set(labels)) == len(labels) > 1 and not any(map(is_value, names)):
+            is_numbered = self.text.startswith(b'"') and all(map(str.isdecimal, labels))
+            if is_numbered or (len(names) > 2 and not any(map(role_of, names))):
+                names.insert(0, "")
 
 
 def names_roles(cells: list[str]) -> set[str]:
@@ -192,15 +189,14 @@ def _head(sample: bytes, dialect: dict[str, Any]) -> list[Record]:
 
 
 def _dialect(text: bytes, separator: str) -> tuple[bytes, dict[str, Any]]:
-    # Many programs write tabs and "::" without quoting, so that a lone quote is part of a title.
-    has_lone_quote = (
-        separator in ("\t", "::")
-        and b'"' in text
-        and re.search(rb'(?m)(^|\t|::)"([^"\t\n]|"")*+(\t|$|"[^\t\n:])', text)
-    )
     if len(separator.encode()) > 1:
         text, separator = text.replace(separator.encode(), _UNIT.encode()), _UNIT
-    quoting = csv.QUOTE_NONE if has_lone_quote else csv.QUOTE_MINIMAL
+    # Many programs write tabs and "::" without quoting, so that a lone quote is part of a title.
+    is_literal = False
+    if separator in ("\t", _UNIT) and b'"' in text:
+        field = f'"(?:[^"\n]|"")*+" *|(?!")[^{separator}\n]*+'
+        is_literal = not re.fullmatch(f"(?:(?:{field})[{separator}\n])*+".encode(), text + b"\n")
+    quoting = csv.QUOTE_NONE if is_literal else csv.QUOTE_MINIMAL
     return text, {"delimiter": separator, "quoting": quoting, "skipinitialspace": True}
 
 
@@ -229,7 +225,7 @@ def _find_separator(sample: bytes) -> str:
 def _find_start(head: list[Record]) -> int:
     """How many rows of titles and remarks stand above the table."""
     for k, record in enumerate(head[:30]):
-        roles = names_roles([cell for cell in record.cells if len(cell) > 1])
+        roles = names_roles(record.cells)
         is_widest = all(above.n_filled < record.n_filled for above in head[:k])
         if len(roles) > 1 and (is_widest or (k < 6 and len(roles) == 3)):
             return k

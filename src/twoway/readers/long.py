@@ -14,11 +14,11 @@ from twoway.readers.grid import Grid, names_roles
 from twoway.readers.table import Table, parse_ids, parse_value, parse_values
 from twoway.scales import GAPS, is_value, spell
 
-_DIGITS = re.compile(r"0|[1-9][0-9]{0,17}")
+_HEADER_OR_NOT = "it may be a header or a rating. Pass header=True or header=False."
 
 
 def read(grid: Grid, header: bool | None, roles: Sequence[str] = ROLES, **given: Any) -> Table:
-    is_named = _is_named(grid, given)
+    is_named = header is None and _is_named(grid, given)
     has_header = (
         (is_named or ("rating" in roles and _looks_like_names(grid))) if header is None else header
     )
@@ -34,20 +34,17 @@ def read(grid: Grid, header: bool | None, roles: Sequence[str] = ROLES, **given:
             notes += (f"the columns after number {max(found.values()) + 1}",)
 
     ids = [found["user"], found["item"]]
-    rows = [record.cells for record in grid.head[has_header:]]
-    numeric = [k for k in ids if all(_DIGITS.fullmatch("".join(row[k : k + 1])) for row in rows)]
-    if numeric and grid.has_padded_number():
-        numeric = []
-    types = {k: object if k in ids else "category" for k in found.values()}
-    frame = grid.read(has_header, {k: types[k] for k in types if k not in numeric}, width)
-    if not all(frame[k].dtype == np.int64 and frame[k].min() >= 0 for k in numeric):
-        frame, numeric = grid.read(has_header, types, width), []
-    users, items = (frame[k].to_numpy() if k in numeric else parse_ids(frame[k]) for k in ids)
+    frame = _read_columns(grid, has_header, width, ids, found.get("rating"))
+    users, items = (
+        frame[k].to_numpy() if frame[k].dtype == np.int64 else parse_ids(frame[k]) for k in ids
+    )
     values = parse_values(frame[found["rating"]]) if "rating" in found else None
     table = Table(users, items, values, partial(grid.lines, has_header), notes=notes)
+    if has_header and values is not None and given.get("rating") is None:
+        _check_guess(grid.first[found["rating"]], values)
 
-    if not numeric:
-        is_idle = pd.isna(users) & pd.isna(items) & (values is None or pd.isna(values))
+    if isinstance(users, pd.Categorical) and isinstance(items, pd.Categorical):
+        is_idle = users.isna() & items.isna() & (values is None or values.isna())
         if has_header:  # files that were joined repeat it
             is_idle |= (users == grid.first[ids[0]]) & (items == grid.first[ids[1]])
         if is_idle.any():
@@ -60,8 +57,32 @@ def read(grid: Grid, header: bool | None, roles: Sequence[str] = ROLES, **given:
     return table
 
 
+def _read_columns(
+    grid: Grid, has_header: bool, width: int, ids: list[int], rating: int | None
+) -> pd.DataFrame:
+    """Let pandas infer the ids' type, which is fast, and read them as text if that changed any."""
+    types: dict[int, Any] = {} if rating is None else {rating: "category"}
+    frame = grid.read(has_header, types, width)
+    numbers = [k for k in ids if frame[k].dtype == np.int64 and frame[k].min() >= 0]
+    is_exact = all(k in numbers or pd.api.types.infer_dtype(frame[k]) == "string" for k in ids)
+    if is_exact and not (numbers and grid.has_padded_number()):
+        return frame
+    return grid.read(has_header, types | dict.fromkeys(ids, object), width)
+
+
+def _check_guess(name: str, values: pd.Categorical) -> None:
+    """A column that is the rating only because no other is left must at least look like one."""
+    if role_of(name) is None and not any(map(is_value, values.categories[:1000])):
+        raise ValueError(
+            f"The column {name!r} may not hold ratings. Pass rating={name!r} if it does, or "
+            "rating=False to read selections."
+        )
+
+
 def _is_named(grid: Grid, given: dict[str, Any]) -> bool:
     if any(isinstance(name, str) and not name.isdecimal() for name in given.values()):
+        return True
+    if _is_numbered(grid):
         return True
     roles = names_roles(grid.first)
     if len(roles) > 1 or _recurs(grid):
@@ -69,6 +90,20 @@ def _is_named(grid: Grid, given: dict[str, Any]) -> bool:
     return bool(roles) and any(
         re.match("(?i)user|item|rating", cell) and role_of(cell) for cell in grid.first
     )
+
+
+def _is_numbered(grid: Grid) -> bool:
+    """Whether the first row is the header 0, 1, 2 that pandas writes above unnamed columns."""
+    start = int(grid.first[0] == "")
+    names, rows = grid.first[start:], [record.cells[start : start + 2] for record in grid.head[1:]]
+    if not rows or names != list(map(str, range(len(names)))):
+        return False
+    if start or not all(cell.isdecimal() for cell in rows[0]):
+        return True
+    fits_below = rows[0][0] == "0" and any(row.cells[2:3] == ["2"] for row in grid.head[1:])
+    if len(names) > 2 and not fits_below:
+        raise ValueError(f"Line {grid.head[0].line}: {_HEADER_OR_NOT}")
+    return False
 
 
 def _recurs(grid: Grid) -> bool:
@@ -106,8 +141,7 @@ def _by_position(
             )
     if any(name is not None and name is not False for name in given.values()):
         return find_columns(range(width), roles, **given)
-    margin = min(next(k for k, cell in enumerate(row.cells) if cell) for row in grid.head)
-    margin = margin if width - margin > 2 else 0
+    margin = grid.margin if width - grid.margin > 2 else 0
     wanted = [role for role in roles if given.get(role) is not False]
     return dict(zip(wanted, range(margin, width), strict=False))
 
@@ -116,25 +150,21 @@ def _check_ids(table: Table) -> None:
     for what, ids in (("user", table.users), ("item", table.items)):
         if not isinstance(ids, pd.Categorical):
             continue
-        for code, id_ in enumerate(ids.categories.tolist()):
-            if isinstance(id_, str) and "\n" in id_:
-                raise RowError(
-                    f"the {what} id runs over several lines; check its quotes.",
-                    int((ids.codes == code).argmax()),
-                )
+        if "\n" in "".join(map(str, ids.categories.tolist())):
+            row = next(row for row, id_ in enumerate(ids) if "\n" in str(id_))
+            raise RowError(f"the {what} id runs over several lines; check its quotes.", row)
         if (gaps := ids.isna()).any():
             raise RowError(f"the {what} id is missing.", int(gaps.argmax()))
 
 
 def _check_first_row(table: Table) -> None:
     """A first row of words that never come again may be a header with unusual names."""
-    columns = [table.users, table.items] + [table.values] * (table.values is not None)
-    if len(table.users) > 3 and all(
-        isinstance(column[0], str)
-        and column[0].replace("_", "").replace(" ", "").isalpha()
-        and not is_value(column[0])
-        and spell(column[0]) not in GAPS
-        and (column == column[0]).sum() == 1
-        for column in columns
-    ):
-        raise RowError("it may be a header or a rating. Pass header=True or header=False.", 0)
+
+    def starts_with_name(column: Any) -> bool:
+        word = str(column[0])
+        is_word = re.fullmatch(r"[^\d]+", word) and not is_value(word) and spell(word) not in GAPS
+        return bool(is_word and (column == word).sum() == 1)
+
+    columns = [column for column in (table.users, table.items, table.values) if column is not None]
+    if len(table.users) > 3 and all(map(starts_with_name, columns)):
+        raise RowError(_HEADER_OR_NOT, 0)

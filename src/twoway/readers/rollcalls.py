@@ -15,6 +15,7 @@ from twoway.columns import plain
 from twoway.readers.grid import Grid
 from twoway.readers.source import as_text, read_bytes
 from twoway.readers.table import Table, from_cells, parse_ids, parse_values, spread
+from twoway.scales import spell
 
 # Tellers (1 and 5) count with their side; 3 is a vote in both lobbies.
 PUBLIC_WHIP_CODES = {1: "aye", 2: "aye", 4: "no", 5: "no", 3: None, -9: None}
@@ -26,6 +27,7 @@ PARTIES = {100: "Democrat", 200: "Republican", 328: "Independent"}
 PRESIDENTS = range(99869, 99930)  # their ICPSR ids
 PRESIDENT_NOTE = ("the President's positions",)
 
+_ROLLCALL = ["chamber", "congress", "rollnumber"]
 _ORD_LINE = re.compile(
     r"([ \d]{2}\d)([ \d]{4}\d)([ \d]\d)[ \d]{2}(.{8})([ \d]{3})..(.{11})(\d+)",
     re.ASCII,
@@ -33,9 +35,8 @@ _ORD_LINE = re.compile(
 
 
 def is_public_whip(names: Sequence[str]) -> bool:
-    return {"date", "voteno"} <= set(map(plain, names[:5])) and any(
-        plain(name).startswith("mpid") for name in names[:6]
-    )
+    has_mps = any(name.casefold().startswith("mpid") for name in names)
+    return has_mps and {"date", "voteno"} <= set(map(plain, names))
 
 
 def is_voteview(names: Sequence[Any]) -> bool:
@@ -44,12 +45,8 @@ def is_voteview(names: Sequence[Any]) -> bool:
 
 def is_ord(text: bytes) -> bool:
     lines = text[:20_000].decode(errors="replace").split("\n")[:6]
-    return any(
-        (match := _ORD_LINE.fullmatch(line.rstrip()))
-        and match[4][:2].isalpha()
-        and not set(line[:25]) & set(",;\t|")
-        for line in lines
-    )
+    matches = (_ORD_LINE.fullmatch(line.rstrip()) for line in lines)
+    return any(match and re.fullmatch(r"[A-Za-z]{2}[A-Za-z. ]*", match[4]) for match in matches)
 
 
 def read_public_whip(grid: Grid, path: Path | None, members: Any) -> Table:
@@ -65,16 +62,14 @@ def read_public_whip(grid: Grid, path: Path | None, members: Any) -> Table:
         return grid.lines(True, rows[list(which)].tolist())
 
     dates, numbers = (frame[names.index(name)].str.strip() for name in ("date", "voteno"))
-    is_cut = (
-        (frame[mps[-1]] == "")
-        & (frame[mps[0]] != "")
-        & ((frame[mps[-1]] == "").sum() == 1)
-        & (frame[mps] == -9).any(axis=None)
-    )
-    if len(faulty := np.flatnonzero((dates == "") | (numbers == "") | is_cut)):
-        raise ValueError(f"Line {lines(faulty[:1].tolist())[0]}: the division is incomplete.")
+    numbers = numbers.str.removesuffix(".0")
+    is_whole = (dates != "") & numbers.str.isdecimal()
+    if (frame[mps[-1]] == "").sum() == 1:  # as in a download that was cut short
+        is_whole &= frame[mps[-1]] != ""
+    if not is_whole.all():
+        raise ValueError(f"Line {lines([is_whole.argmin()])[0]}: the division is incomplete.")
     dates = dates.str.removesuffix(" 00:00:00")
-    divisions = (dates + "#" + numbers.str.removesuffix(".0").str.zfill(3)).to_numpy(object)
+    divisions = (dates + "#" + numbers.str.zfill(3)).to_numpy(object)
     about = {"date": dates.tolist(), "number": parse_ids(numbers).tolist()}
     if "bill" in names:
         about["title"] = [html.unescape(title.strip()) for title in frame[names.index("bill")]]
@@ -99,7 +94,7 @@ def read_voteview(grid: Grid, path: Path | None, members: Any) -> Table:
     if members := members or _beside(path, "votes", "members"):
         people = _companion(members, "icpsr", "bioname", "partycode")
         info = _members(people["bioname"], people["partycode"], people.get("stateabbrev", ""))
-        table = replace(table, user_info=info.set_axis(parse_ids(people["icpsr"]).tolist()))
+        table = replace(table, user_info=info.set_axis(_numbers(people["icpsr"]).tolist()))
     if rollcalls := _beside(path, "votes", "rollcalls"):
         about = _companion(rollcalls, "rollnumber")
         wanted = {
@@ -115,12 +110,12 @@ def read_voteview(grid: Grid, path: Path | None, members: Any) -> Table:
 
 def voteview_table(frame: pd.DataFrame, lines: Any = None) -> Table:
     """The votes in a frame with Voteview's columns, under their plain names."""
-    users, votes = parse_ids(frame["icpsr"]), parse_values(frame["castcode"])
+    users, votes = _numbers(frame["icpsr"]), parse_values(frame["castcode"])
     table = Table(
         users,
         _rollcall_ids(frame),
         votes,
-        lines or (lambda rows: [row + 1 for row in rows]),
+        lines,
         codes=VOTEVIEW_CODES,
     )
     is_president = users.isin(PRESIDENTS)
@@ -130,7 +125,8 @@ def voteview_table(frame: pd.DataFrame, lines: Any = None) -> Table:
 
 def read_ord(text: bytes) -> Table:
     """Poole's fixed-width lines: congress, ICPSR id, state, district, party, name and votes."""
-    records, notes = [], ()
+    records: list[tuple[Any, ...]] = []
+    notes: tuple[str, ...] = ()
     for number, line in enumerate(text.decode().split("\n"), 1):
         if match := _ORD_LINE.fullmatch(line.rstrip()):
             records.append((number, *match.groups()))
@@ -147,7 +143,7 @@ def read_ord(text: bytes) -> Table:
     if (lengths < usual).any():
         row = (lengths < usual).idxmax()
         raise ValueError(
-            f"Line {people['line'][row]}: it has {lengths[row]} votes, but others have {usual[row]}."
+            f"Line {people['line'][row]}: it has {lengths[row]} votes, not {usual[row]}."
         )
     notes += PRESIDENT_NOTE * bool((people["code"] == 99).any())
     people, lengths = people[people["code"] != 99], lengths[people["code"] != 99].to_numpy()
@@ -171,23 +167,27 @@ def read_ord(text: bytes) -> Table:
 def _rollcall_ids(frame: pd.DataFrame) -> pd.Categorical:
     """Ids such as S109-0001, since roll numbers restart with each congress and chamber."""
     parts = pd.DataFrame(
-        {
-            name: parse_ids(frame[name])
-            for name in ("chamber", "congress", "rollnumber")
-            if name in frame
-        }
+        {name: _numbers(column) for name, column in frame.filter(_ROLLCALL).items()}
     )
     codes = parts.groupby(list(parts), observed=True, sort=False, dropna=False).ngroup().to_numpy()
     distinct, first = np.unique(codes, return_index=True)
+    names = parts.iloc[first].astype(object).reindex(columns=_ROLLCALL).map(_text)
     ids = [
-        None
-        if pd.isna(row["rollnumber"])
-        else f"{str(row.get('chamber', ''))[:1].upper()}{row.get('congress', '')}-{row['rollnumber']:0>4}".lstrip(
-            "-"
-        )
-        for row in parts.iloc[first].astype(object).to_dict("records")
+        f"{chamber[:1].upper()}{congress}-{roll:0>4}".lstrip("-") if roll else None
+        for chamber, congress, roll in names.to_numpy()
     ]
     return spread(ids, np.searchsorted(distinct, codes))
+
+
+def _text(cell: Any) -> str:
+    return "" if pd.isna(cell) else spell(cell)
+
+
+def _numbers(cells: Any) -> pd.Categorical:
+    """Whole numbers, even if a spreadsheet has grouped their thousands."""
+    ids = parse_ids(cells)
+    ungrouped = [re.sub(r"[,.\s](?=\d{3}$)", "", str(id_)) for id_ in ids.categories]
+    return parse_ids(spread(ungrouped, ids.codes))
 
 
 def _members(names: Any, parties: Any, states: Any) -> pd.DataFrame:

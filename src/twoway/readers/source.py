@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -14,7 +15,7 @@ import pandas as pd
 
 MAX_BYTES = 8_000_000_000  # after unpacking; about 400 million ratings
 
-_UNPACK: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_UNPACK: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
 def read_bytes(source: Any) -> bytes:
@@ -28,7 +29,7 @@ def read_bytes(source: Any) -> bytes:
         data = path.read_bytes()
     try:
         for magic, unpack in _UNPACK.items():
-            if data.startswith(magic):
+            if re.match(magic, data):
                 return _drain(unpack(io.BytesIO(data)))
         return _unzip(data) if data.startswith(b"PK\x03\x04") else data
     except (

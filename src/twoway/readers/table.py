@@ -11,8 +11,9 @@ import pandas as pd
 
 from twoway.columns import RowError, as_column
 from twoway.ids import factorize, locate
+from twoway.matrices import refuse_zero_filling
 from twoway.ratings import Ratings
-from twoway.scales import GAPS, spell
+from twoway.scales import GAPS, listed, spell
 
 _WHOLE_NUMBERS = re.compile(r"(?:(?:(?:0|-?[1-9][0-9]{0,17})(?:\.0+)?)?\n)*+")
 _DECIMAL_COMMA = re.compile(r"^([-+]?\d*),(\d{1,2}|\d{4,})$")
@@ -29,25 +30,26 @@ class Table:
     notes: tuple[str, ...] = ()
     is_matrix: bool = False
     codes: Mapping[Any, Any] | None = None  # the format's own code list
+    origin: Any = None  # each row's place before some were taken out
 
     @contextmanager
     def naming_lines(self) -> Iterator[None]:
         try:
             yield
         except RowError as error:
+            rows = error.rows if self.origin is None else self.origin[list(error.rows)].tolist()
             if self.lines is None:
-                raise
-            lines = list(dict.fromkeys(self.lines(error.rows)))
-            raise ValueError(error.at("Line", lines)) from None
+                raise RowError(error.cause, *rows) from None
+            raise ValueError(error.at("Line", list(dict.fromkeys(self.lines(rows))))) from None
 
     def take(self, keep: Any) -> "Table":
-        rows, lines = np.flatnonzero(keep), self.lines
+        rows = np.flatnonzero(keep)
         return replace(
             self,
             users=self.users[rows],
             items=self.items[rows],
             values=None if self.values is None else self.values[rows],
-            lines=lines and (lambda which: lines(rows[list(which)].tolist())),
+            origin=rows if self.origin is None else self.origin[rows],
         )
 
     def decoded(self, overrides: Mapping[Any, Any] | None = None) -> "Table":
@@ -62,14 +64,23 @@ class Table:
         keys = list(map(spell, distinct))
         for k, key in enumerate(keys):
             if key not in codes and key not in GAPS:
-                cause = f"the code {key!r} is not in the list ({', '.join(codes)}). Give its meaning with codes=."
+                cause = f"the code {key!r} is none of {', '.join(codes)}. Explain it with codes=."
                 with self.naming_lines():
                     raise RowError(cause, int((found == k).argmax()))
         return replace(self, values=spread([codes.get(key) for key in keys], found), codes=None)
 
-    def to_ratings(self, **options: Any) -> Ratings:
+    def to_ratings(
+        self, codes: Mapping[Any, Any] | None = None, missing: Any = None, **options: Any
+    ) -> Ratings:
+        table = self
+        if self.codes or codes:
+            table = self.decoded({**(codes or {}), **dict.fromkeys(listed(missing))})
+        elif self.is_matrix and missing is None:
+            refuse_zero_filling(self.values, len(self.values))
         with self.naming_lines():
-            ratings = Ratings.from_arrays(self.users, self.items, self.values, **options)
+            ratings = Ratings.from_arrays(
+                self.users, self.items, table.values, missing=missing, **options
+            )
         return replace(
             ratings,
             user_info=_aligned(self.user_info, ratings.user_ids),
@@ -81,10 +92,10 @@ class Table:
 def spread(distinct: Any, codes: Any) -> pd.Categorical:
     """`distinct[codes]`, without an object for each row. None and the code -1 are gaps."""
     merged, categories = pd.factorize(as_column(distinct))
-    merged = np.append(merged, -1).astype(np.int32)
-    return pd.Categorical.from_codes(
-        merged[codes], pd.Index(categories, dtype=categories.dtype), validate=False
-    )
+    if not np.array_equal(merged, np.arange(len(merged))):
+        codes = np.append(merged, -1).astype(np.min_scalar_type(-len(merged) - 1))[codes]
+    categories = pd.Index(categories, dtype=categories.dtype)
+    return pd.Categorical.from_codes(codes, categories, validate=False)
 
 
 def parse_ids(cells: Any) -> pd.Categorical:
@@ -99,7 +110,9 @@ def parse_ids(cells: Any) -> pd.Categorical:
 
 def parse_values(cells: Any) -> pd.Categorical:
     """Ratings from text, with a decimal comma as a point."""
-    codes, distinct = factorize(as_column(cells))
+    cells = as_column(cells)
+    is_coded = isinstance(cells, pd.Categorical)
+    codes, distinct = (cells.codes, cells.categories) if is_coded else factorize(cells)
     return spread([parse_value(cell) or None for cell in distinct.tolist()], codes)
 
 

@@ -14,28 +14,35 @@ from twoway.readers.grid import Grid, names_roles
 from twoway.readers.table import Table, from_cells, parse_ids, parse_value, parse_values
 from twoway.scales import GAPS, MAX_CLASSES, is_value, spell, to_number
 
+_SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg"}
+
 
 def is_wide(grid: Grid) -> bool:
     """Whether most columns hold ratings."""
     roles = names_roles(grid.first)
     if len(roles) == 3 or len(grid.head) < 2 or grid.width(False) < 3:
         return False
-    columns = _columns(grid, skip=1)
+    is_data = any(row.cells[0] == grid.first[0] != "" for row in grid.head[1:])
+    columns = _columns(grid, skip=0 if is_data else 1)
+    corner, *names = grid.first[grid.margin :]
     is_rated = _hold_ratings(columns)
     n_rated = sum(rated and any(column) for rated, column in zip(is_rated, columns, strict=True))
     has_own_rows = len(set(columns[0])) == len(columns[0])
     if n_rated < 3 or len(columns) == 3:
-        is_corner = not grid.first[0] or role_of(grid.first[0]) == "user"
-        return (
-            is_corner
-            and has_own_rows
-            and all(is_rated[1:])
-            and not any(map(role_of, grid.first[1:]))
-        )
+        is_corner = not corner or role_of(corner) in ("user", "item")
+        return is_corner and has_own_rows and all(is_rated[1:]) and not any(map(role_of, names))
+    if n_rated == 3 and all(len(cell) > 4 for cell in columns[-1]):  # timestamps
+        return False
     if 2 * sum(is_rated) <= len(columns) or ({"user", "item"} <= roles and not has_own_rows):
         return False
     pairs = set(zip(*columns[:2], strict=True))
-    if not has_own_rows and len(pairs) == len(columns[0]) and len(columns) < 8:
+    could_be_ids = len(pairs) == len(columns[0]) and None not in map(to_number, columns[1])
+    if (could_be_ids and not has_own_rows and len(columns) < 8) or grid.first == [
+        "",
+        "0",
+        "1",
+        "2",
+    ]:
         raise ValueError(
             f"Line {grid.head[0].line}: a row could be one rating or all of a user's ratings. "
             "Pass layout='long' or layout='wide'."
@@ -49,12 +56,17 @@ def read(grid: Grid, header: bool | None, user: Any = None) -> Table:
     cells = grid.read(has_header, object, width).to_numpy()
     is_filled = cells != ""
     rows = np.flatnonzero(is_filled.any(axis=1))
+    has_totals = len(rows) > 1 and plain(cells[rows[-1], min(grid.margin, width - 1)]) in _SUMMARIES
+    rows = rows[: len(rows) - has_totals]
     names: list[Any] = grid.first[:width] if has_header else [""] * width
     used = [k for k in range(width) if names[k] or is_filled[:, k].any()]
     sample = [list(column) for column in cells[rows[:100]].T[used]]
     is_rated = dict(zip(used, _hold_ratings(sample), strict=True))
     if not any(is_rated.values()):  # labels such as A and B
         is_rated = {k: k != used[0] for k in used}
+
+    if plain(names[used[-1]]) in _SUMMARIES:
+        is_rated[used[-1]] = False
 
     id_column = _id_column(names, used, is_rated, sample, user)
     ids = rows + 1 if id_column is None else parse_ids(cells[rows, id_column])
@@ -69,11 +81,12 @@ def read(grid: Grid, header: bool | None, user: Any = None) -> Table:
     items = parse_ids([names[k] for k in rated]) if has_header else np.arange(1, len(rated) + 1)
 
     lines = partial(grid.lines, has_header)
-    values = parse_values(cells[np.ix_(rows, rated)].ravel())
+    values = parse_values(cells[:, rated][rows].ravel())
     table = from_cells(ids, items, values, lambda which: lines(rows[list(which)].tolist()))
     described = {names[k] or f"column {k + 1}": cells[rows, k] for k in others}
     info = pd.DataFrame(described, index=pd.Index(ids.tolist())) if others else None
     notes = grid.notes + ((f"{', '.join(described)} (not ratings)",) if others else ())
+    notes += ("the last row (totals)",) * has_totals
     table = replace(table, notes=notes, is_matrix=True)
     if user is None and id_column is not None and role_of(names[id_column]) == "item":
         return replace(table, users=table.items, items=table.users, item_info=info)
@@ -83,12 +96,7 @@ def read(grid: Grid, header: bool | None, user: Any = None) -> Table:
 def _columns(grid: Grid, skip: int) -> list[list[str]]:
     rows = (record.cells for record in grid.head[skip:])
     columns = [list(column) for column in zip_longest(*rows, fillvalue="")]
-    margin = next(
-        k
-        for k in range(len(columns) + 1)
-        if any("".join(row.cells[k : k + 1]) for row in grid.head) or k == len(columns)
-    )
-    return columns[margin : grid.width(False)] or [[""]]
+    return columns[grid.margin : grid.width(False)] or [[""]]
 
 
 def _hold_ratings(columns: list[list[str]]) -> list[bool]:
@@ -99,20 +107,18 @@ def _hold_ratings(columns: list[list[str]]) -> list[bool]:
     tops = [max(sizes.get(cell, 0) for cell in column) for column in filled if column]
     usual = median(tops or [0])
     top = MAX_CLASSES - 1 if usual > 10 and len(tops) > 4 else 10
+    fitting = {cell for cell, size in sizes.items() if size <= top}
+    coded = fitting | {cell for cell, size in sizes.items() if size in (99, 999)}  # no answer
     return [
-        2 * sum(sizes.get(cell, top + 1) <= top for cell in column) >= len(column)
-        or (
-            k > 0
-            and all(
-                sizes.get(cell) in (99, 999) or sizes.get(cell, top + 1) <= top for cell in column
-            )
-        )
+        2 * sum(cell in fitting for cell in column) > len(column)
+        or not column
+        or (k > 0 and coded.issuperset(column))
         for k, column in enumerate(filled)
     ]
 
 
 def _has_header(grid: Grid) -> bool:
-    corner, *names = grid.first[: grid.width(True)]
+    corner, *names = grid.first[grid.margin : grid.width(True)]
     below = {
         spell(parse_value(cell)) for cell in {c for row in grid.head[1:] for c in row.cells[1:]}
     }
@@ -124,9 +130,9 @@ def _has_header(grid: Grid) -> bool:
         or 2 * sum(not is_value(key) for key in strangers) > len(keys)
     ):
         return True
-    if len(set(keys)) < len(names):
+    if len(set(names) - {""}) < len(names):
         return False
-    firsts = [row.cells[0] for row in grid.head[1:]]
+    firsts = ["".join(row.cells[grid.margin :][:1]) for row in grid.head[1:]]
     if (not corner and all(firsts)) or 2 * sum(
         abs(to_number(key) or 0) > 10 for key in strangers
     ) > len(keys):
