@@ -16,7 +16,7 @@ USUAL_NAMES = {
     "item": "item iid movie film product book isbn asin document doc article paper page song "
     "track artist game business question division rollcall bill motion url title",
     "rating": "rating vote stars star score label liked like value response answer bid grade "
-    "preference relevance relevant",
+    "preference correct relevance relevant",
 }
 _RANKS = {
     role: {

@@ -50,7 +50,11 @@ def locate(index: pd.Index, ids: Any) -> NDArray[np.intp]:
     if len(ids) <= _FEW:
         return np.array([_find(index, id_) for id_ in ids], np.intp)
     if ids.dtype.kind == index.dtype.kind == "i":
-        return index.get_indexer(ids)
+        low, high = int(ids.min()), int(ids.max())
+        if high - low > len(ids) // 4:
+            return index.get_indexer(ids)
+        table = index.get_indexer(low + np.arange(high - low + 1))
+        return table[np.subtract(ids, low, dtype=np.int64)]
     codes, distinct = factorize(ids)
     distinct = _as_index(distinct)
     found = np.full(len(distinct), -1)

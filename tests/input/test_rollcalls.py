@@ -63,6 +63,11 @@ def test_voteview_absences_are_not_votes():
     assert rows(Ratings.from_frame(pd.read_csv(io.StringIO(VOTEVIEW)))) == rows(votes)
 
 
+def test_voteview_ids_with_grouped_thousands():
+    text = "congress;rollnumber;icpsr;cast_code\n9;1;14.230;6\n9;1;99.910;1\n"
+    assert rows(read(text)) == [(14230, "9-0001", 0)]
+
+
 def test_ord():
     votes = read(ORD)
     assert rows(votes) == [(123, f"99-000{roll}", int(roll < 5)) for roll in range(2, 8)]

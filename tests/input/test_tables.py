@@ -148,6 +148,15 @@ def test_an_odd_id_deep_in_a_large_file():
     assert read(text).user_ids[-2:].tolist() == ["007", "x"]
 
 
+@pytest.mark.parametrize("last", ["", "NA", "no", "0.0"])
+def test_an_odd_rating_deep_in_a_large_file(last):
+    ratings = read("".join(f"{k},1,1\n" for k in range(300_000)) + f"0,2,{last}\n")
+    assert (len(ratings), ratings.classes[ratings.values].sum()) == (
+        300_000 + (last in ("no", "0.0")),
+        300_000,
+    )
+
+
 def test_whole_number_ids_are_numbers():
     assert read("user,item,rating\n10,-1.0,1\n,,\n2,0.0,0").pairs.to_numpy().tolist() == [
         [2, 0],
@@ -160,6 +169,11 @@ def test_a_log_of_selections(header):
     clicks = read(header + "a,x\na,x\nb,y\n".replace("\n", ",5\n" if "time" in header else "\n"))
     assert clicks.is_selections
     assert rows(clicks) == [("a", "x", 1), ("a", "x", 1), ("b", "y", 1)]
+
+
+@pytest.mark.parametrize("moment", ["881250949", "2020-01-31 09:00"])
+def test_times_are_not_ratings(moment):
+    assert read(f"a,x,{moment}\nb,x,{moment}\n").is_selections
 
 
 def test_a_matrix_without_ids_keeps_its_labels_and_empty_rows():
@@ -197,6 +211,9 @@ def test_the_summary_says_what_was_left_out():
         ("wer,was,wie\na,x,A\na,y,B\nb,x,A\n", "line 1: .*header="),
         ("0,1,2\n5,5,1\n5,6,0\n", "line 1: .*header="),
         (",0,1,2\n0,1,2,5\n1,1,3,4\n", "layout="),
+        ("judge,Q1,Q2\na,1,0\nb,0,1\n", "layout="),
+        ("student,question,ok,try\n1,1,1,1\n2,2,0,1\n", "layout="),
+        ("user,x,y,z\na,A,B,A\nb,B,B,A\n", "cannot tell"),
         ("1,1,5,2\n1,2,3,2\n1,3,4,1\n2,1,1,1\n", "layout="),
         ("user,x,y,z\na,5,0,3\nb,0,1,4\n", "missing=0"),
         ("user,x,y,z\na,5,1,3\nb,2,oops,4\nc,1,1,1\n", "line 3: the rating 'oops'"),

@@ -165,7 +165,7 @@ class Grid:
 
 def names_roles(cells: list[str]) -> set[str]:
     """The roles that a row names, if it is a header."""
-    if len(cells) > 50 or any(map(is_value, cells)):
+    if len(cells) > 50 or any(is_value(cell) and cell not in ("y", "t") for cell in cells):
         return set()
     return {role for role in map(role_of, cells) if role}
 

@@ -14,6 +14,7 @@ from twoway.readers.grid import Grid, names_roles
 from twoway.readers.table import Table, parse_ids, parse_value, parse_values
 from twoway.scales import GAPS, is_value, spell
 
+_MOMENT = re.compile(r"\d{9}|\d+[-/.]\d+[-/.]\d+")
 _HEADER_OR_NOT = "it may be a header or a rating. Pass header=True or header=False."
 
 
@@ -143,6 +144,10 @@ def _by_position(
         return find_columns(range(width), roles, **given)
     margin = grid.margin if width - grid.margin > 2 else 0
     wanted = [role for role in roles if given.get(role) is not False]
+    if width == margin + 3 and all(
+        _MOMENT.match("".join(row.cells[width - 1 :])) for row in grid.head
+    ):
+        wanted = wanted[:2]  # a log of selections with their times
     return dict(zip(wanted, range(margin, width), strict=False))
 
 

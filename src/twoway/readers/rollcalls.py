@@ -89,7 +89,10 @@ def read_public_whip(grid: Grid, path: Path | None, members: Any) -> Table:
 
 
 def read_voteview(grid: Grid, path: Path | None, members: Any) -> Table:
-    frame = _named(grid, "category")
+    frame = _named(
+        grid,
+        {k: object if plain(name) == "icpsr" else "category" for k, name in enumerate(grid.first)},
+    )
     table = voteview_table(frame, partial(grid.lines, True))
     if members := members or _beside(path, "votes", "members"):
         people = _companion(members, "icpsr", "bioname", "partycode")

@@ -29,24 +29,22 @@ def is_wide(grid: Grid) -> bool:
     n_rated = sum(rated and any(column) for rated, column in zip(is_rated, columns, strict=True))
     has_own_rows = len(set(columns[0])) == len(columns[0])
     if n_rated < 3 or len(columns) == 3:
-        is_corner = not corner or role_of(corner) in ("user", "item")
-        return is_corner and has_own_rows and all(is_rated[1:]) and not any(map(role_of, names))
-    if n_rated == 3 and all(len(cell) > 4 for cell in columns[-1]):  # timestamps
-        return False
-    if 2 * sum(is_rated) <= len(columns) or ({"user", "item"} <= roles and not has_own_rows):
+        if not has_own_rows or not all(is_rated[1:]) or any(map(role_of, names)):
+            return False
+        if not corner or role_of(corner) or plain(corner) in ("id", "name"):
+            return True
+        if is_value(corner) or any(map(is_value, names)):
+            return False
+        raise _either_layout(grid)
+    has_timestamps = n_rated == 3 and all(len(cell) > 4 for cell in columns[-1])
+    has_pairs = {"user", "item"} <= roles
+    if has_timestamps or 2 * sum(is_rated) <= len(columns) or (has_pairs and not has_own_rows):
         return False
     pairs = set(zip(*columns[:2], strict=True))
     could_be_ids = len(pairs) == len(columns[0]) and None not in map(to_number, columns[1])
-    if (could_be_ids and not has_own_rows and len(columns) < 8) or grid.first == [
-        "",
-        "0",
-        "1",
-        "2",
-    ]:
-        raise ValueError(
-            f"Line {grid.head[0].line}: a row could be one rating or all of a user's ratings. "
-            "Pass layout='long' or layout='wide'."
-        )
+    could_be_long = could_be_ids and (has_pairs or not has_own_rows) and len(columns) < 8
+    if could_be_long or grid.first == ["", "0", "1", "2"]:
+        raise _either_layout(grid)
     return True
 
 
@@ -91,6 +89,13 @@ def read(grid: Grid, header: bool | None, user: Any = None) -> Table:
     if user is None and id_column is not None and role_of(names[id_column]) == "item":
         return replace(table, users=table.items, items=table.users, item_info=info)
     return replace(table, user_info=info)
+
+
+def _either_layout(grid: Grid) -> ValueError:
+    return ValueError(
+        f"Line {grid.head[0].line}: a row could be one rating or all of a user's ratings. "
+        "Pass layout='long' or layout='wide'."
+    )
 
 
 def _columns(grid: Grid, skip: int) -> list[list[str]]:
