@@ -45,7 +45,7 @@ class Split:
     def evaluate(self, model: Any) -> pd.DataFrame:
         """Score a model that was fitted to `train`: a row per scenario, NaN where one is empty."""
         proba = model.predict_proba(self.test.pairs)
-        truth = model.ratings_.encode(self.test.classes)[self.test.values]
+        truth = model.ratings_.encode(self.test)
         rows = {
             name: {
                 m.__name__: m(truth[rows], proba[rows]) if rows.any() else np.nan for m in MEASURES

@@ -184,7 +184,7 @@ def _new_rows(X: Any, y: Any) -> tuple[Any, Any, Any]:
     if y is not None:
         return *split_pairs(X), y
     if isinstance(X, Ratings):
-        return *split_pairs(X), None if X.is_selections else X.classes[X.values]
+        return *split_pairs(X), None if X.is_selections else X
     names, columns = as_columns(X)
     found = {role: columns[at] for role, at in find_columns(names).items()}
     return found["user"], found["item"], found.get("rating")

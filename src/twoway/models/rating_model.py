@@ -55,7 +55,7 @@ class RatingModel(ClassifierMixin, Recommender):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of the ratings, L/N in equation (5). Larger is better."""
         if isinstance(X, Ratings) and y is None:
-            y = X.classes[X.values]
+            y = X
         return log_likelihood(self.ratings_.encode(y), self.predict_proba(X), sample_weight)
 
     @property
