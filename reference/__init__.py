@@ -1,19 +1,20 @@
 """The paper's equations in plain Python, to be read beside it.
 
-| File                | Paper                                      | Equations    |
-|---------------------|--------------------------------------------|--------------|
-| `notation.py`       | Table 1                                    |              |
-| `draws.py`          | the random draws that every model makes    |              |
-| `user_urp.py`       | A.1, User URP                              | (7) to (13)  |
-| `user_urp_gen.py`   | A.2, URP-GEN                               | (14) to (21) |
-| `two_way_no_gen.py` | A.3, Two-Way NO-GEN                        | (22) to (28) |
-| `two_way.py`        | A.4, the Two-Way Model                     | (29) to (37) |
+| File                   | Paper                                      | Equations    |
+|------------------------|--------------------------------------------|--------------|
+| `notation.py`          | Table 1                                    |              |
+| `draws.py`             | the random draws that every model makes    |              |
+| `user_urp.py`          | A.1, User URP                              | (7) to (13)  |
+| `user_urp_gen.py`      | A.2, URP-GEN                               | (14) to (21) |
+| `two_way_no_gen.py`    | A.3, Two-Way NO-GEN                        | (22) to (28) |
+| `two_way.py`           | A.4, the Two-Way Model                     | (29) to (37) |
+| `iterative_mixture.py` | the slides: methods 1 to 4, and EM         |              |
 
 Search for "Equation (34)" to find equation (34). The paper counts from 1 and we count from 0.
 Its Bernoulli ratings are multinomial here, as its footnote 1 allows.
 """
 
-from . import two_way, two_way_no_gen, user_urp, user_urp_gen
+from . import iterative_mixture, two_way, two_way_no_gen, user_urp, user_urp_gen
 from .notation import Counts, Priors, State, Triplets, prepare
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Priors",
     "State",
     "Triplets",
+    "iterative_mixture",
     "prepare",
     "two_way",
     "two_way_no_gen",

@@ -4,6 +4,12 @@ from .evaluation.metrics import (
     calibration_error as calibration_error,
     perplexity as perplexity,
 )
+from .evaluation.ranking import (
+    SelectionSplit as SelectionSplit,
+    selection_split as selection_split,
+    semi_omniscient as semi_omniscient,
+    top_overlap as top_overlap,
+)
 from .evaluation.splits import (
     ColdStartSplit as ColdStartSplit,
     Split as Split,
@@ -17,7 +23,10 @@ from .models.baselines import (
     Offsets as Offsets,
     UserFrequency as UserFrequency,
 )
+from .models.mixture import IterativeMixture as IterativeMixture, Popularity as Popularity
 from .ratings import Ratings as Ratings
-from .readers import read_pairs as read_pairs
-from .readers import read_ratings as read_ratings
-from .readers import read_table as read_table
+from .readers import (
+    read_pairs as read_pairs,
+    read_ratings as read_ratings,
+    read_table as read_table,
+)
