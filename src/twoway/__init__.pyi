@@ -1,8 +1,14 @@
-from . import datasets as datasets, fast as fast, reference as reference
+from . import datasets as datasets, fast as fast, paper as paper, reference as reference
+from .evaluation.comparison import Comparison as Comparison
 from .evaluation.metrics import (
     accuracy as accuracy,
     calibration_error as calibration_error,
     perplexity as perplexity,
+)
+from .evaluation.protocols import (
+    choose_groups as choose_groups,
+    compare as compare,
+    leave_one_user_out as leave_one_user_out,
 )
 from .evaluation.ranking import (
     SelectionSplit as SelectionSplit,
@@ -24,6 +30,7 @@ from .models.baselines import (
     UserFrequency as UserFrequency,
 )
 from .models.mixture import IterativeMixture as IterativeMixture, Popularity as Popularity
+from .models.variational import VariationalURP as VariationalURP
 from .ratings import Ratings as Ratings
 from .readers import (
     read_pairs as read_pairs,

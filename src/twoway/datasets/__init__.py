@@ -1,5 +1,11 @@
 """Real and simulated data sets, each as `Ratings`."""
 
+from twoway.datasets.articles import simulated_articles as simulated_articles
+from twoway.datasets.biclusters import (
+    custom_biclusters as custom_biclusters,
+    focused_biclusters as focused_biclusters,
+    misleading_biclusters as misleading_biclusters,
+)
 from twoway.datasets.mixtures import (
     disjoint as disjoint,
     fully_mixed as fully_mixed,
@@ -13,3 +19,4 @@ from twoway.datasets.real import (
     reviewer_bids as reviewer_bids,
     senate as senate,
 )
+from twoway.datasets.truth import TrueModel as TrueModel
