@@ -120,5 +120,4 @@ def em_step(S: Prepared, model: Mixture, alpha: Array, beta: float, leave_one_ou
     if p.shape != (S.n, *alpha.shape) or w.shape != (S.m, *alpha.shape):
         raise ValueError(f"p and w must have {S.n} and {S.m} rows, and a column for each alpha.")
     p, counts = kernels.mixture_em(*S.rows, p, w, alpha, leave_one_out)
-    counts += beta
-    return Mixture(p, normalize(counts, OVER_ITEMS))
+    return Mixture(p, normalize(beta + counts, OVER_ITEMS))

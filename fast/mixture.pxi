@@ -1,8 +1,12 @@
-"""One EM step of the selection mixture, a user at a time, so that no table of q is ever held."""
+"""One EM step of the selection mixture, a user at a time, so that no table of q is ever held.
+
+Rows are padded with zeros to whole blocks of clusters, and a block is one vector instruction.
+"""
 
 import numpy as np
 
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 
 cdef extern from *:
     """
@@ -15,67 +19,85 @@ cdef extern from *:
     void fetch_early "TWOWAY_FETCH"(const void* address) noexcept nogil
 
 cdef enum:
+    BLOCK = 4  # clusters
     LOOK_AHEAD = 8  # selections; in a large catalogue each item's row is a cache miss
 
 
-cdef inline void share_out(double* x, Py_ssize_t C, double amount) noexcept nogil:
-    """Scale x to sum to `amount`. If it is all 0, share equally."""
-    cdef double even = 0, odd = 0, scale
-    cdef Py_ssize_t c
-    for c in range(C // 2):
-        even += x[2 * c]
-        odd += x[2 * c + 1]
-    if C % 2:
-        even += x[C - 1]
-    if even + odd > 0:
-        scale = amount / (even + odd)
-        for c in range(C):
-            x[c] *= scale
-    else:
-        for c in range(C):
-            x[c] = amount / C
+cdef inline double weigh(
+    double* q, const double* x, const double* w, Py_ssize_t n_blocks
+) noexcept nogil:
+    """q = x * w. Returns the sum of q."""
+    cdef double part[BLOCK]
+    cdef double total[BLOCK]
+    cdef Py_ssize_t b, k
+    for k in range(BLOCK):
+        total[k] = 0
+    for b in range(n_blocks):
+        fetch_early(q)  # a call keeps GCC vectorising within a block, not across blocks
+        for k in range(BLOCK):
+            part[k] = x[b * BLOCK + k] * w[b * BLOCK + k]
+        for k in range(BLOCK):
+            q[b * BLOCK + k] = part[k]
+            total[k] += part[k]
+    return (total[0] + total[2]) + (total[1] + total[3])
+
+
+cdef inline void add(
+    double* out, const double* x, double scale, const double* q, Py_ssize_t n_blocks
+) noexcept nogil:
+    """out = x + scale * q."""
+    cdef double part[BLOCK]
+    cdef Py_ssize_t b, k
+    for b in range(n_blocks):
+        fetch_early(q)
+        for k in range(BLOCK):
+            part[k] = x[b * BLOCK + k] + scale * q[b * BLOCK + k]
+        for k in range(BLOCK):
+            out[b * BLOCK + k] = part[k]
 
 
 def mixture_em(
     const int64_t[::1] starts, const int32_t[::1] items, const double[::1] s,
-    const double[:, ::1] p, const double[:, ::1] w, const double[::1] alpha, bint leave_one_out,
+    const double[:, ::1] p, weights, prior, bint leave_one_out,
 ):
     """The new p, and the counts n(a, c). User u has the selections starts[u]:starts[u + 1]."""
-    cdef Py_ssize_t C = p.shape[1], last = items.shape[0] - 1, u, i, c, first
-    new_p, item_counts = np.empty_like(p), np.zeros_like(w)
-    cdef double[:, ::1] p_bar = new_p, n_a = item_counts
-    cdef double[:, ::1] shares = np.empty((np.diff(starts).max(initial=1), C))  # s q, of one user
-    cdef double[::1] first_counts = np.empty(C)
-    cdef double* n_u = &first_counts[0]
-    cdef double* q
-    cdef double* row
-    cdef double* own
-    cdef const double* weight
-    cdef const double* preference
+    cdef Py_ssize_t C = p.shape[1], B = (C + BLOCK - 1) // BLOCK, width = B * BLOCK
+    cdef Py_ssize_t last = items.shape[0] - 1, most = np.diff(starts).max(initial=1), u, i, j, c
+    padded, item_counts = np.zeros((len(weights), width)), np.zeros((len(weights), width))
+    padded[:, :C] = weights
+    new_p, rows = np.empty_like(p), np.zeros((5, width))
+    rows[0, :C] = prior
+    cdef double[:, ::1] w = padded, n_a = item_counts, p_bar = new_p, row = rows
+    cdef double[:, ::1] q = np.empty((most, width))  # one user's, not yet normalized
+    cdef double[::1] scale = np.empty(most)  # s / Σ_c q
+    cdef double* alpha = &row[0, 0]
+    cdef double* preference = &row[1, 0]
+    cdef double* n_u = &row[2, 0]
+    cdef double* others = &row[3, 0]
+    cdef double* new_n_u = &row[4, 0]
+    cdef double total, alpha_total = rows[0].sum()
     with nogil:
         for u in range(p.shape[0]):
-            first, preference, own = starts[u], &p[u, 0], &p_bar[u, 0]
-            for c in range(C):
-                n_u[c] = own[c] = alpha[c]
-            for i in range(first, starts[u + 1]):
-                for c in range(0, C, 8):
+            memcpy(preference, &p[u, 0], C * sizeof(double))
+            memcpy(n_u, alpha, width * sizeof(double))
+            memcpy(new_n_u, alpha, width * sizeof(double))
+            total = alpha_total
+            for i in range(starts[u], starts[u + 1]):
+                j = i - starts[u]
+                for c in range(0, width, 8):
                     fetch_early(&w[items[min(i + LOOK_AHEAD, last)], c])
                     fetch_early(&n_a[items[i], c])
-                q, weight = &shares[i - first, 0], &w[items[i], 0]
-                for c in range(C):
-                    q[c] = preference[c] * weight[c]
-                share_out(q, C, s[i])
-                for c in range(C):
-                    n_u[c] += q[c]
-            for i in range(first, starts[u + 1]):
-                q, weight, row = &shares[i - first, 0], &w[items[i], 0], &n_a[items[i], 0]
+                scale[j] = s[i] / weigh(&q[j, 0], preference, &w[items[i], 0], B)
+                add(n_u, n_u, scale[j], &q[j, 0], B)
+                total += s[i]
+            for i in range(starts[u], starts[u + 1]):
+                j = i - starts[u]
                 if leave_one_out:
-                    for c in range(C):
-                        q[c] = (n_u[c] - q[c]) * weight[c]
-                    share_out(q, C, s[i])
-                for c in range(C):
-                    own[c] += q[c]
-                for c in range(C):
-                    row[c] += q[c]
-            share_out(own, C, 1)
-    return new_p, item_counts
+                    add(others, n_u, -scale[j], &q[j, 0], B)
+                    scale[j] = s[i] / weigh(&q[j, 0], others, &w[items[i], 0], B)
+                add(new_n_u, new_n_u, scale[j], &q[j, 0], B)
+                add(&n_a[items[i], 0], &n_a[items[i], 0], scale[j], &q[j, 0], B)
+            total = 1 / total
+            for c in range(C):
+                p_bar[u, c] = new_n_u[c] * total
+    return new_p, item_counts[:, :C]

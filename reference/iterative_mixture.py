@@ -229,7 +229,9 @@ def em_step(
 ) -> Mixture:
     """Step 3 for EM. The M step normalizes the counts, smoothed by the pseudo-counts α and β.
 
-    p̄(u, c) ∝ α_c + n(u, c),   w̄(a, c) ∝ β + n(a, c)
+        p̄(u, c) ∝ α_c + n(u, c),   w̄(a, c) ∝ β + n(a, c)
+
+    Every p and α must be above 0, and so must some weight of each selected item.
     """
     q = responsibilities(S, model)
     if leave_one_out:

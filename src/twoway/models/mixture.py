@@ -16,7 +16,7 @@ from twoway.checks import (
 from twoway.ids import split_pairs
 from twoway.mixture.iteration import Iteration, mean_preference
 from twoway.mixture.selections import as_selections, count_cells
-from twoway.mixture.start import pearson_start
+from twoway.mixture.start import MOST_BY_DEFAULT, pearson_start
 from twoway.models.base import Recommender, rows_of
 from twoway.ratings import Ratings
 from twoway.reference.iterative_mixture import OVER_CLUSTERS, OVER_ITEMS, normalize
@@ -44,6 +44,13 @@ class SelectionModel(Recommender):
         A pair that occurs twice counts twice. A fit that fails leaves the estimator as it was.
         """
         return super().fit(as_selections(X, y))
+
+    def fold_in(self, X: Any, y: Any = None) -> Self:
+        """A copy that also knows these selections, without a refit. This model is unchanged.
+
+        The users and items may be new, known or both. Selections add to the earlier ones.
+        """
+        return super().fold_in(as_selections(X, y))
 
     def predict_selection(self, X: Any) -> Array:
         """For each (user, item) in X, the chance that the user's next selection is that item.
@@ -83,12 +90,14 @@ class IterativeMixture(SelectionModel):
 
     Parameters
     ----------
-    n_clusters : The number of clusters, C.
+    n_clusters : The number of clusters, C. None takes as many as stand out from noise in the
+        items' correlations, from 2 to 20.
     method : "em" fits by smoothed maximum likelihood. 1 to 4 are the slides' methods, which lose
         the differences between users when the clusters overlap.
     theta : The share of each update that is taken; 0 keeps the start. None is 1 for "em" and 0.4
         for the slides' methods.
     epsilon : Stop once an update moves the mean user's p, and the mean cluster's w, by less.
+        None is 0.01 for "em", and 0.001 for the slides' methods, which move more slowly.
     max_iter : Stop after this many updates in any case.
     alpha : For "em", how many of the population's selections are added to each user's.
     beta : For "em", how many selections are added to each item in each cluster.
@@ -107,11 +116,11 @@ class IterativeMixture(SelectionModel):
 
     def __init__(
         self,
-        n_clusters: int = 10,
+        n_clusters: int | None = None,
         method: int | str = "em",
         theta: float | None = None,
         *,
-        epsilon: float = 0.005,
+        epsilon: float | None = None,
         max_iter: int = 100,
         alpha: float = 1.5,
         beta: float = 0.1,
@@ -135,12 +144,12 @@ class IterativeMixture(SelectionModel):
     def _iteration(self) -> Iteration:
         check_choice("method", self.method, ("em", 1, 2, 3, 4))
         check_choice("leave_one_out", self.leave_one_out, (True, False))
-        usual_theta = 1 if self.method == "em" else 0.4
+        theta, epsilon = (1, 0.01) if self.method == "em" else (0.4, 0.001)
         return Iteration(
             load_backend(self.backend).iterative_mixture,
             self.method,
-            check_number("theta", usual_theta if self.theta is None else self.theta, 0, 1),
-            check_number("epsilon", self.epsilon, 0, 2),
+            check_number("theta", theta if self.theta is None else self.theta, 0, 1),
+            check_number("epsilon", epsilon if self.epsilon is None else self.epsilon, 0, 2),
             check_count("max_iter", self.max_iter),
             check_number("alpha", self.alpha, 1e-6, 1e6),
             check_number("beta", self.beta, 1e-6, 1e6),
@@ -149,9 +158,11 @@ class IterativeMixture(SelectionModel):
 
     def _fit(self, ratings: Ratings) -> Clusters:
         iteration = self._iteration()
-        C = check_count("n_clusters", self.n_clusters, most=MAX_CLUSTERS)
-        n_cells = (ratings.n_users + 2 * ratings.n_items) * C
-        check_memory(32 * n_cells, f"A fit of {C} clusters", "Lower n_clusters.")
+        C = self.n_clusters
+        if C is not None:
+            C = check_count("n_clusters", C, most=MAX_CLUSTERS)
+        n_cells = (ratings.n_users + 2 * ratings.n_items) * (C or MOST_BY_DEFAULT)
+        check_memory(32 * n_cells, "This fit", "Lower n_clusters.")
         rng = np.random.default_rng(seed_sequence(self.random_state))
         S, users, items = count_cells(ratings.users, ratings.items)
         model, changes = iteration.run(S, pearson_start(S, C, rng), self.progress)
