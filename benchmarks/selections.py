@@ -55,7 +55,7 @@ ALS_GRID = {
     "alpha": [15, 50, 200, 800],
     "penalty_per_alpha": [3, 5, 10],
 }
-MIXTURE_GRID = {"n_clusters": [10, 20, 40, 80]}
+MIXTURE_GRID = {"n_clusters": [20, 40], "n_starts": [3, 6]}
 
 
 def measure(model, split):

@@ -98,7 +98,8 @@ def test_recommendations_and_neighbours_stay_in_the_cluster():
     model = fit(LOG)
     assert set(model.recommend(1, n=2).item % 4) == {1}
     assert set(model.similar_items(2, n=5).item % 4) == {2}
-    predictions = (model.user_groups_ @ model.item_weights_.T).to_numpy()
+    everything = model.recommend(range(200), 40, exclude_seen=False)
+    predictions = everything.pivot(index="user", columns="item").to_numpy()
     nearest = model.similar_users(3, n=5)
     assert set(nearest.user % 4) == {3}
     assert_allclose(nearest.distance, cdist(predictions[[3]], predictions)[0, nearest.user])
@@ -127,6 +128,16 @@ def test_a_new_item_gains_weight_with_each_selection():
     assert own_cluster[-1] > 5 * other_cluster[-1]
 
 
+def test_several_starts_are_averaged_and_the_first_is_shown():
+    log, _ = datasets.fully_mixed(200, 40, 8, 5, random_state=0)
+    one, three = fit(log, 15, n_starts=1), fit(log, 15)
+    assert_frame_equal(three.user_groups_, one.user_groups_)
+    shown = (one.user_groups_ @ one.item_weights_.T).to_numpy()[log.users, log.items]
+    assert_allclose(one.predict_selection(log), shown)
+    assert not np.allclose(three.predict_selection(log), shown)
+    assert three.recommend(0, 40, exclude_seen=False).probability.sum() == pytest.approx(1)
+
+
 def test_theta_damps_and_epsilon_stops():
     log, _ = datasets.fully_mixed(200, 40, 4, random_state=0)
     start, part, whole = (fit(log, 4, 1, theta, max_iter=1) for theta in (0, 0.25, 1))
@@ -142,7 +153,7 @@ def test_theta_damps_and_epsilon_stops():
         *[("n_clusters", value) for value in (0, 2.5, 10**9)],
         *[("method", value) for value in (5, "EM", None)],
         *[("theta", 1.5), ("epsilon", -1), ("max_iter", 0), ("alpha", 0), ("beta", np.nan)],
-        *[("leave_one_out", "no"), ("backend", "gpu"), ("random_state", -1)],
+        *[("n_starts", 0), ("leave_one_out", "no"), ("backend", "gpu"), ("random_state", -1)],
     ],
 )
 def test_a_bad_parameter_is_named(name, value):

@@ -16,7 +16,7 @@ from twoway.reference.iterative_mixture import Mixture
 
 @pytest.fixture(scope="module")
 def ours():
-    return slides.tables(progress=False)
+    return slides.tables(progress=False, n_logs=2)
 
 
 @pytest.fixture(scope="module")

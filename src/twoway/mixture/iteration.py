@@ -1,11 +1,11 @@
 """Steps 2 to 5 of the slides, on either backend."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
 
 import numpy as np
 
-from twoway.progress import progress_bar
 from twoway.reference.iterative_mixture import (
     OVER_CLUSTERS,
     OVER_ITEMS,
@@ -31,22 +31,18 @@ class Iteration:
     beta: float
     leave_one_out: bool
 
-    def run(self, S: Selections, w_0: Array, progress: bool | None) -> tuple[Mixture, Array]:
-        """The fitted mixture, and the size of each update."""
-        S = self.backend.prepare(S)
+    def run(self, S: Selections, w_0: Array, on_step: Callable) -> tuple[Mixture, Array]:
+        """The mixture that is fitted to prepared selections, and the size of each update."""
         model = self._begin(S, w_0)
         changes: list[float] = []
-        with progress_bar(progress, None, "step") as bar:
-            for _ in range(self.max_iter if self.theta else 0):
-                proposed = self._propose(S, model)
-                changes.append(
-                    max(map(self.backend.change, model, proposed, (OVER_CLUSTERS, OVER_ITEMS)))
-                )
-                model = Mixture(*map(self.backend.average, model, proposed, [self.theta] * 2))
-                bar.set_postfix(change=changes[-1], refresh=False)
-                bar.update()
-                if changes[-1] < self.epsilon:
-                    break
+        for _ in range(self.max_iter if self.theta else 0):
+            proposed = self._propose(S, model)
+            axes = OVER_CLUSTERS, OVER_ITEMS
+            changes.append(max(map(self.backend.change, model, proposed, axes)))
+            model = Mixture(*map(self.backend.average, model, proposed, [self.theta] * 2))
+            on_step()
+            if changes[-1] < self.epsilon:
+                break
         return model, np.array(changes)
 
     def preferences(self, S: Selections, w: Array, population: Array) -> Array:

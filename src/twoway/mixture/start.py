@@ -52,29 +52,33 @@ class Correlations:
         return (np.sqrt(diagonal.max()) + np.sqrt(diagonal.sum() / self.n)) ** 2
 
 
-def pearson_start(S: Selections, C: int | None, rng: Generator) -> Array:
-    """Group the items into C cores, and let each item join every core that it is close to.
-
-    An item's weight in a cluster is its mean correlation with the core, if that is at least half
-    of its best. An item that correlates with no core joins them all.
-    """
+def pearson_starts(S: Selections, C: int | None, n_starts: int, rng: Generator) -> Array:
+    """Several w_0, as [start, a, c]. Each groups the items into C cores, and then softens them."""
     R = Correlations(S)
     values, vectors = R.top_eigenpairs(C or MOST_BY_DEFAULT, rng)
     if C is None:  # C clusters differ in C - 1 directions
         C = int(np.clip(np.sum(values > R.noise_level()) + 1, 2, MOST_BY_DEFAULT))
-    cores = np.eye(C)[group((vectors * np.sqrt(values))[:, -C:], R.variance, C, rng)]
-    closeness = R @ normalize(cores, OVER_ITEMS)
-    best = closeness.max(axis=1, keepdims=True)
-    w = np.where(closeness >= best / 2, closeness, 0)
-    w[best[:, 0] < 1e-12] = max(best.mean(), 1e-12) / C
-    return normalize(w, OVER_ITEMS)
+    points = (vectors * np.sqrt(values))[:, -C:]
+    return np.stack([soften(R, group(points, R.variance, C, rng)) for _ in range(n_starts)])
 
 
 def group(points: Array, variance: Array, C: int, rng: Generator) -> Array:
-    """Each item's core, by k-means on directions. With few distinct items, some stay empty."""
+    """The cores as [a, c], by k-means on directions. With few distinct items, some stay empty."""
     points = points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-6)
     draws = rng.multinomial(N_DRAWS, normalize(variance, axis=0))
     drawn = points[draws > 0]
     n_distinct = len(np.unique(drawn.round(4), axis=0))
     k_means = KMeans(min(C, n_distinct), n_init=10, random_state=rng.integers(2**31))
-    return k_means.fit(drawn, sample_weight=draws[draws > 0]).predict(points)
+    return np.eye(C)[k_means.fit(drawn, sample_weight=draws[draws > 0]).predict(points)]
+
+
+def soften(R: Correlations, cores: Array) -> Array:
+    """Weigh an item by its mean correlation with each core, if that is at least half of its best.
+
+    An item that correlates with no core joins them all.
+    """
+    closeness = R @ normalize(cores, OVER_ITEMS)
+    best = closeness.max(axis=1, keepdims=True)
+    w = np.where(closeness >= best / 2, closeness, 0)
+    w[best[:, 0] < 1e-12] = max(best.mean(), 1e-12) / cores.shape[1]
+    return normalize(w, OVER_ITEMS)

@@ -14,23 +14,27 @@ from twoway.checks import (
     seed_sequence,
 )
 from twoway.ids import split_pairs
+from twoway.mixture.fold_in import fold_in
 from twoway.mixture.iteration import Iteration, mean_preference
 from twoway.mixture.selections import as_selections, count_cells
-from twoway.mixture.start import MOST_BY_DEFAULT, pearson_start
-from twoway.models.base import Recommender, rows_of
+from twoway.mixture.start import MOST_BY_DEFAULT, pearson_starts
+from twoway.models.base import Recommender
+from twoway.progress import progress_bar
 from twoway.ratings import Ratings
-from twoway.reference.iterative_mixture import OVER_CLUSTERS, OVER_ITEMS, normalize
+from twoway.reference.iterative_mixture import OVER_CLUSTERS, Mixture, normalize
 from twoway.reference.notation import Array
 
 MAX_CLUSTERS = 1000
+FOR_EM = {"theta": 1, "epsilon": 0.02, "n_starts": 3}
+FOR_THE_SLIDES = {"theta": 0.4, "epsilon": 0.001, "n_starts": 1}
 
 
 class Clusters(NamedTuple):
-    """A fitted mixture."""
+    """The mixtures that were fitted from each start."""
 
-    p: Array  # [user, c], with a last row for the population
-    w: Array  # [item, c]
-    changes: Array  # the size of each update
+    p: Array  # [start, user, c], with a last row for the population
+    w: Array  # [start, item, c]
+    changes: Array  # the size of each update, from the first start
 
 
 class SelectionModel(Recommender):
@@ -58,10 +62,15 @@ class SelectionModel(Recommender):
         It is 0 for an unknown item, which the model cannot recommend.
         """
         users, items = self._codes(*split_pairs(X))
-        return np.einsum("nc,nc->n", self._fitted.p[users], self._fitted.w[items]) * (items >= 0)
+        p, w, _ = self._fitted
+        return np.einsum("inc,inc->n", p[:, users], w[:, items]) / len(p) * (items >= 0)
 
     def _scores(self, users: Array) -> Array:
-        return self._fitted.p[users] @ self._fitted.w.T
+        p, w, _ = self._fitted
+        scores = p[0, users] / len(p) @ w[0].T
+        for i in range(1, len(p)):
+            scores += p[i, users] / len(p) @ w[i].T
+        return scores
 
 
 class Popularity(SelectionModel):
@@ -75,10 +84,10 @@ class Popularity(SelectionModel):
 
     def _fit(self, ratings: Ratings) -> Clusters:
         shares = np.bincount(ratings.items, minlength=ratings.n_items) / len(ratings)
-        return Clusters(np.ones((ratings.n_users + 1, 1)), shares[:, None], np.empty(0))
+        return Clusters(np.ones((1, ratings.n_users + 1, 1)), shares[None, :, None], np.empty(0))
 
     def _profiles(self, side: str) -> Array:
-        return self._fitted.p if side == "user" else self._fitted.w
+        return self._fitted.p[0] if side == "user" else self._fitted.w[0]
 
 
 class IterativeMixture(SelectionModel):
@@ -96,8 +105,10 @@ class IterativeMixture(SelectionModel):
         the differences between users when the clusters overlap.
     theta : The share of each update that is taken; 0 keeps the start. None is 1 for "em" and 0.4
         for the slides' methods.
+    n_starts : Predictions are the mean over fits from this many starts. The clusters that are
+        shown are the first fit's. None is 3 for "em" and 1 for the slides' methods.
     epsilon : Stop once an update moves the mean user's p, and the mean cluster's w, by less.
-        None is 0.01 for "em", and 0.001 for the slides' methods, which move more slowly.
+        None is 0.02 for "em", and 0.001 for the slides' methods, which move more slowly.
     max_iter : Stop after this many updates in any case.
     alpha : For "em", how many of the population's selections are added to each user's.
     beta : For "em", how many selections are added to each item in each cluster.
@@ -120,8 +131,9 @@ class IterativeMixture(SelectionModel):
         method: int | str = "em",
         theta: float | None = None,
         *,
+        n_starts: int | None = None,
         epsilon: float | None = None,
-        max_iter: int = 100,
+        max_iter: int = 200,
         alpha: float = 1.5,
         beta: float = 0.1,
         leave_one_out: bool = True,
@@ -132,6 +144,7 @@ class IterativeMixture(SelectionModel):
         self.n_clusters = n_clusters
         self.method = method
         self.theta = theta
+        self.n_starts = n_starts
         self.epsilon = epsilon
         self.max_iter = max_iter
         self.alpha = alpha
@@ -141,15 +154,18 @@ class IterativeMixture(SelectionModel):
         self.random_state = random_state
         self.progress = progress
 
+    def _setting(self, name: str) -> Any:
+        usual = FOR_EM if self.method == "em" else FOR_THE_SLIDES
+        return usual[name] if getattr(self, name) is None else getattr(self, name)
+
     def _iteration(self) -> Iteration:
         check_choice("method", self.method, ("em", 1, 2, 3, 4))
         check_choice("leave_one_out", self.leave_one_out, (True, False))
-        theta, epsilon = (1, 0.01) if self.method == "em" else (0.4, 0.001)
         return Iteration(
             load_backend(self.backend).iterative_mixture,
             self.method,
-            check_number("theta", theta if self.theta is None else self.theta, 0, 1),
-            check_number("epsilon", epsilon if self.epsilon is None else self.epsilon, 0, 2),
+            check_number("theta", self._setting("theta"), 0, 1),
+            check_number("epsilon", self._setting("epsilon"), 0, 2),
             check_count("max_iter", self.max_iter),
             check_number("alpha", self.alpha, 1e-6, 1e6),
             check_number("beta", self.beta, 1e-6, 1e6),
@@ -158,61 +174,60 @@ class IterativeMixture(SelectionModel):
 
     def _fit(self, ratings: Ratings) -> Clusters:
         iteration = self._iteration()
+        n_starts = check_count("n_starts", self._setting("n_starts"))
         C = self.n_clusters
         if C is not None:
             C = check_count("n_clusters", C, most=MAX_CLUSTERS)
         n_cells = (ratings.n_users + 2 * ratings.n_items) * (C or MOST_BY_DEFAULT)
-        check_memory(32 * n_cells, "This fit", "Lower n_clusters.")
+        check_memory(8 * (n_starts + 3) * n_cells, "This fit", "Lower n_clusters or n_starts.")
         rng = np.random.default_rng(seed_sequence(self.random_state))
+
         S, users, items = count_cells(ratings.users, ratings.items)
-        model, changes = iteration.run(S, pearson_start(S, C, rng), self.progress)
-        p = np.tile(mean_preference(model.p), (ratings.n_users + 1, 1))
-        w = np.tile(model.w.min(axis=0), (ratings.n_items, 1))
-        p[users], w[items] = model
-        return Clusters(p, normalize(w, OVER_ITEMS), changes)
+        starts = pearson_starts(S, C, n_starts, rng)
+        S = iteration.backend.prepare(S)
+        p = np.empty((n_starts, ratings.n_users + 1, starts.shape[2]))
+        w = np.empty((n_starts, ratings.n_items, starts.shape[2]))
+        changes = []
+        with progress_bar(self.progress, None, "step") as bar:
+            for i, w_0 in enumerate(starts):
+                model, history = iteration.run(S, w_0, bar.update)
+                p[i], w[i] = mean_preference(model.p), model.w.min(axis=0)  # for ids not in S
+                p[i, users], w[i, items] = model
+                changes.append(history)
+        return Clusters(p, w / w.sum(axis=1, keepdims=True), changes[0])
 
     def _fold_in(self, ratings: Ratings, users: Array, items: Array) -> Clusters:
-        """Refit these users to the old weights, then add their new selections to the weights."""
         if not len(users):
             return self._fitted
-        old, (p, w, changes) = self.ratings_, self._fitted
-        sizes = np.bincount(old.users, minlength=len(p)) @ p  # selections from each cluster
-        p = np.vstack([p, np.tile(p[-1], (ratings.n_users - old.n_users, 1))])
-        w = np.pad(w, ((0, ratings.n_items - old.n_items), (0, 0)))
-        counts = w * sizes
-        # An item that nobody had selected says nothing of its user's cluster.
-        w[np.bincount(old.items, minlength=len(w)) == 0] = 1 / len(ratings)
-
-        (_, now), (_, before) = rows_of(ratings.users, users), rows_of(old.users, users)
-        S, users, theirs = count_cells(ratings.users[now], ratings.items[now])
-        p[users] = self._iteration().preferences(S, w[theirs], p[-1])
-        for log, rows, sign in (ratings, now, 1), (old, before, -1):
-            u, a = log.users[rows], log.items[rows]
-            np.add.at(counts, a, sign * normalize(p[u] * w[a], OVER_CLUSTERS))
-        smoothing = self.beta if self.method == "em" else 0
-        counts[old.n_items :] += smoothing
-        return Clusters(p, normalize(counts.clip(0), OVER_ITEMS), changes)
+        p, w, changes = self._fitted
+        models = [
+            fold_in(model, self.ratings_, ratings, np.unique(users), self._iteration())
+            for model in map(Mixture, p, w)
+        ]
+        return Clusters(np.stack([m.p for m in models]), np.stack([m.w for m in models]), changes)
 
     def _profiles(self, side: str) -> Array:
         p, w, _ = self._fitted
         if side == "item":  # by who selects an item, not by how many do
-            return np.sqrt(normalize(w * p[-1], OVER_CLUSTERS))
-        return p @ np.linalg.qr(w, mode="r").T  # the distances between the rows of p wᵀ
+            return np.sqrt(np.hstack([*normalize(w * p[:, -1:], axis=2)]) / len(p))
+        # These rows are as far apart as the users' predictions over all the items.
+        return np.hstack(p) @ np.transpose(np.linalg.qr(np.hstack(w), mode="r")) / len(p)
 
     @property
     def user_groups_(self) -> pd.DataFrame:
         """p(u, c): each user's preference for each cluster. Rows sum to 1."""
-        return _labelled(self._fitted.p[:-1], self.ratings_.user_ids, "user")
+        return _labelled(self._fitted.p[0, :-1], self.ratings_.user_ids, "user")
 
     @property
     def item_groups_(self) -> pd.DataFrame:
         """P(c | a): the share of an item's selections that each cluster gives. Rows sum to 1."""
-        return _labelled(self._profiles("item") ** 2, self.ratings_.item_ids, "item")
+        shares = normalize(self._fitted.w[0] * self._fitted.p[0, -1], OVER_CLUSTERS)
+        return _labelled(shares, self.ratings_.item_ids, "item")
 
     @property
     def item_weights_(self) -> pd.DataFrame:
         """w(a, c): each item's weight in each cluster. Columns sum to 1."""
-        return _labelled(self._fitted.w, self.ratings_.item_ids, "item")
+        return _labelled(self._fitted.w[0], self.ratings_.item_ids, "item")
 
     @property
     def convergence_(self) -> pd.Series:

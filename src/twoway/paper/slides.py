@@ -8,8 +8,10 @@ from joblib import Parallel, delayed
 from twoway.checks import check_count
 from twoway.datasets.mixtures import disjoint, fully_mixed, partially_mixed
 from twoway.evaluation.ranking import semi_omniscient, top_overlap
+from twoway.models.base import Recommender
 from twoway.models.mixture import IterativeMixture, Popularity
 from twoway.progress import progress_bar
+from twoway.reference.iterative_mixture import Mixture
 
 GENERATORS = {
     "slides-disjoint": disjoint,
@@ -54,7 +56,7 @@ def _scores(name: str, n_samples: int, seed: int, backend: str) -> pd.DataFrame:
             N_CLUSTERS, method, theta, backend=backend, random_state=seed, progress=False
         ).fit(log)
 
-    models = {
+    models: dict[str, Recommender | Mixture] = {
         **{f"method {m} theta {theta}": fitted(m, theta) for theta in THETAS for m in (1, 2, 3, 4)},
         "em": fitted("em", 1),
         "popularity": Popularity().fit(log),
