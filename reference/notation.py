@@ -42,6 +42,10 @@ class Triplets:
     def __iter__(self) -> Iterator[tuple[int, int, int]]:
         return zip(self.u.tolist(), self.d.tolist(), self.r.tolist(), strict=True)
 
+    def exchanged(self) -> "Triplets":
+        """The same ratings with u ↔ d, which turns User URP into Document URP."""
+        return Triplets(self.d, self.u, self.r, self.N_D, self.N_U, self.N_R)
+
 
 def prepare(data: Triplets, n_threads: int = 1) -> Triplets:
     """Arrange the ratings for sweeping. Plain loops need no arrangement, and use no threads."""

@@ -29,6 +29,13 @@ from .models.baselines import (
     Offsets as Offsets,
     UserFrequency as UserFrequency,
 )
+from .models.grouping import (
+    ItemURP as ItemURP,
+    TwoWay as TwoWay,
+    TwoWayNoGen as TwoWayNoGen,
+    UserURP as UserURP,
+    UserURPGen as UserURPGen,
+)
 from .models.mixture import IterativeMixture as IterativeMixture, Popularity as Popularity
 from .models.variational import VariationalURP as VariationalURP
 from .ratings import Ratings as Ratings

@@ -23,9 +23,15 @@ def check_number(name: str, value: Any, least: float, most: float) -> float:
     return float(value)
 
 
-def check_choice(name: str, value: Any, choices: Collection) -> None:
-    if not np.isscalar(value) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+def check_choice(name: str, value: Any, choices: Collection, also: str = "") -> None:
+    if np.ndim(value) or value not in choices:
+        allowed = " or ".join([*map(repr, choices), also] if also else map(repr, choices))
+        raise ValueError(f"{name} must be {allowed}, not {value!r}.")
+
+
+def check_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
 
 
 def check_memory(n_bytes: float, what: str, advice: str) -> None:

@@ -39,7 +39,7 @@ class Recommender(BaseEstimator):
         raise NotImplementedError
 
     def _fold_in(self, ratings: Ratings, users: Array, items: Array) -> Any:
-        """A `Fitted` for the extended ratings, in which these users and items have new rows."""
+        """A `Fitted` for the extended ratings, whose new rows had these users and items."""
         return self._fit(ratings)
 
     def _scores(self, users: Array) -> Array:
@@ -88,10 +88,7 @@ class Recommender(BaseEstimator):
             raise ValueError("fold_in needs the ratings, and this model was saved without them.")
         users, items, values = _new_rows(X, y)
         ratings = self.ratings_.extend(users, items, values)
-        touched = (
-            np.unique(locate(ratings.user_ids, users)),
-            np.unique(locate(ratings.item_ids, items)),
-        )
+        touched = locate(ratings.user_ids, users), locate(ratings.item_ids, items)
         newer = copy.copy(self)
         newer._state = ratings, self._fold_in(ratings, *touched)
         return newer

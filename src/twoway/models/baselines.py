@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from twoway.models.rating_model import RatingModel
-from twoway.offsets import fit_offsets
+from twoway.beyond import logistic
+from twoway.models.rating_model import RatingModel, as_triplets, levels_of
 from twoway.ratings import Ratings
 from twoway.reference.notation import Array
 
@@ -64,20 +63,24 @@ class UserFrequency(Additive):
         return Effects(by_user, _nothing(ratings.n_items, ratings))
 
 
-class Offsets(Additive):
-    """Logistic user and item offsets: P(r | u, d) = σ(m + a_u + b_d).
+class Offsets(RatingModel):
+    """Logistic user and item offsets: P(r ≥ j | u, d) = σ(a_u + b_d - c_j).
 
-    The offsets have Gaussian priors, whose variances are learned from the ratings, so there is
-    nothing to tune. An unknown id has an offset of 0. With more than two rating values, each is
-    fitted against the rest.
+    The offsets have Gaussian priors that are learned from the ratings, so there is nothing to
+    tune. An unknown id gets the mean offset.
     """
 
-    def _fit(self, ratings: Ratings) -> Effects:
-        return Effects(*fit_offsets(ratings))
+    Fitted = logistic.Logistic
+
+    def _fit(self, ratings: Ratings) -> logistic.Logistic:
+        no_factors = np.empty((ratings.n_users, 0)), np.empty((ratings.n_items, 0))
+        return logistic.fit(as_triplets(ratings), levels_of(ratings), no_factors)
 
     def _proba(self, users: Array, items: Array) -> Array:
-        proba = expit(super()._proba(users, items))
-        return proba / proba.sum(axis=1, keepdims=True)
+        return logistic.probabilities(self._fitted, users, items)
+
+    def _profiles(self, side: str) -> Array:
+        return (self._fitted.users if side == "user" else self._fitted.items).means
 
 
 def _nothing(n_ids: int, ratings: Ratings) -> Array:

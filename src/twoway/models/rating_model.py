@@ -9,7 +9,7 @@ from twoway.evaluation.metrics import log_likelihood
 from twoway.ids import split_pairs
 from twoway.models.base import Recommender
 from twoway.ratings import Ratings, as_ratings
-from twoway.reference.notation import Array
+from twoway.reference.notation import Array, Triplets
 
 
 class RatingModel(ClassifierMixin, Recommender):
@@ -75,3 +75,15 @@ class RatingModel(ClassifierMixin, Recommender):
         items = np.arange(self.ratings_.n_items)
         proba = self._proba(np.repeat(users, len(items)), np.tile(items, len(users)))
         return (proba @ self._worth).reshape(len(users), len(items))
+
+
+def as_triplets(ratings: Ratings) -> Triplets:
+    """The codes alone, which is all that a backend sees."""
+    sizes = ratings.n_users, ratings.n_items, len(ratings.classes)
+    return Triplets(ratings.users, ratings.items, ratings.values, *sizes)
+
+
+def levels_of(ratings: Ratings) -> Array:
+    """Each class's place from worst to best, or in `classes` where that order is unknown."""
+    order = np.arange(len(ratings.classes)) if ratings.worth is None else ratings.worth
+    return order.argsort().argsort()

@@ -1,0 +1,72 @@
+"""One Markov chain: it sweeps, updates its priors, and keeps evenly spaced samples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from twoway.gibbs.plan import Plan
+from twoway.gibbs.priors import initial_priors, update_priors
+from twoway.gibbs.samples import Samples, compact, from_parameters
+from twoway.gibbs.start import first_state
+from twoway.reference.notation import Array, Priors, State, Triplets
+
+PRIORS_EVERY = 2  # sweeps; the counts that they follow change slowly
+
+
+class Kept(NamedTuple):
+    sweep: int
+    sample: Samples
+    priors: Priors
+    sizes: tuple[Array, Array]  # how many ratings each user group and each cluster holds
+
+
+@dataclass
+class Chain:
+    plan: Plan
+    rng: Generator
+    probe: tuple[Array, Array]  # the users and the documents whose predictions are watched
+    points: tuple[Array, Array] | None  # for a spectral start
+    state: State | None = None
+    kept: list[Kept] = field(default_factory=list)
+    trace: list[tuple] = field(default_factory=list)  # each sweep's log-likelihood and priors
+
+    def __post_init__(self) -> None:
+        self.priors = initial_priors(self.plan)
+        self.stride = -(-self.plan.n_samples // self.plan.kept_per_chain)
+
+    def advance(
+        self, data: Triplets, stops: list[int], tick: Callable[[], None]
+    ) -> tuple["Chain", Array]:
+        """Sweep on to each stop. Returns the probe's predictions, summed from stop to stop."""
+        plan, sweep = self.plan, self.plan.model.sweep
+        state = self.state or first_state(data, plan, self.points, self.rng)
+        sums = np.zeros((len(stops), len(self.probe[0]), len(self.probe[1]), data.N_R))
+        for total, stop in zip(sums, stops, strict=True):
+            for done in range(len(self.trace), stop):
+                if done % PRIORS_EVERY == PRIORS_EVERY - 1:
+                    self.priors = update_priors(self.priors, state.n, plan, self.rng)
+                state = sweep(data, state, self.priors, self.rng, plan.power(done))
+                users, items, table = from_parameters(state.psi, plan, *self.probe)
+                total += items @ (users @ table.reshape(len(table), -1)).reshape(
+                    -1, *table.shape[1:]
+                )
+                fit = np.vdot(state.n.r, np.log(state.psi.theta_R)) / len(data)
+                self.trace.append((fit, *self.priors))
+                self._keep(state)
+                tick()
+        self.state, self.points = state._replace(psi=None), None
+        return self, sums
+
+    def _keep(self, state: State) -> None:
+        """Keep every stride-th sample, and double the stride whenever the store is full."""
+        sampled = len(self.trace) - self.plan.n_burn_in
+        if sampled <= 0 or sampled % self.stride:
+            return
+        sample = Samples(*map(compact, from_parameters(state.psi, self.plan)))
+        sizes = state.n.r.sum(axis=(1, 2)), state.n.r.sum(axis=(0, 2))
+        self.kept.append(Kept(len(self.trace), sample, self.priors, sizes))
+        if len(self.kept) > self.plan.kept_per_chain:
+            self.kept, self.stride = self.kept[1::2], 2 * self.stride

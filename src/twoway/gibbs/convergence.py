@@ -1,0 +1,88 @@
+"""Section 4.3: whether the chains' predictions have settled."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from twoway.reference.notation import Array, Priors
+
+
+def hellinger(p: Array, q: Array) -> float:
+    """Equation (2), averaged over the distributions along the last axis.
+
+    H²(p, q) = ½ Σ_i (√p_i - √q_i)²
+    """
+    return float(((np.sqrt(p) - np.sqrt(q)) ** 2).sum(axis=-1).mean() / 2)
+
+
+def between_chains(means: Array) -> float:
+    """The mean of equation (2) over all pairs of chains; NaN for a single chain."""
+    distances = [hellinger(p, q) for p, q in combinations(means, 2)]
+    return float(np.mean(distances)) if distances else np.nan
+
+
+class History(NamedTuple):
+    """What a run recorded, as arrays that can be saved."""
+
+    checked: Array  # [check]: the sweeps after which the chains were compared
+    distances: Array  # [check]
+    traces: Array  # [chain, sweep, the log-likelihood and then the priors]
+    kept: Array  # [kept sample of a chain]: its sweep
+    phases: Array  # the sweeps after which tempering and burn-in ended
+    drift: Array  # one number
+    converged: Array  # one truth value
+
+
+@dataclass(frozen=True, eq=False)
+class Convergence:
+    """How a fit's chains behaved: its `convergence_`.
+
+    `hellinger` is equation (2) between the chains' running means, by sweep; the means start again
+    after burn-in. `drift` is equation (2) between the two halves of the pooled run. `traces` has
+    every sweep's priors and its log-likelihood per rating, given the labels.
+    """
+
+    hellinger: pd.Series
+    drift: float
+    traces: pd.DataFrame
+    n_tempered: int
+    n_burn_in: int
+    n_sweeps: int
+    converged: bool
+
+    @classmethod
+    def from_history(cls, history: History) -> "Convergence":
+        n_chains, n_sweeps, _ = history.traces.shape
+        index = pd.MultiIndex.from_product(
+            [range(n_chains), range(1, n_sweeps + 1)], names=["chain", "sweep"]
+        )
+        columns = ["log_likelihood", *Priors._fields]
+        return cls(
+            pd.Series(history.distances, pd.Index(history.checked, name="sweep"), name="hellinger"),
+            float(history.drift),
+            pd.DataFrame(history.traces.reshape(len(index), -1), index, columns),
+            int(history.phases[0]),
+            int(history.phases[1]),
+            n_sweeps,
+            bool(history.converged),
+        )
+
+    def to_arviz(self) -> Any:
+        """The traces after burn-in, less the fixed priors, for ArviZ: `pip install arviz`."""
+        import arviz
+
+        moving = self.traces.loc[:, self.traces.nunique() > 1]
+        by_chain = {name: moving[name].unstack().to_numpy()[:, self.n_burn_in :] for name in moving}
+        if arviz.__version__.startswith("0."):  # the last that Python 3.11 can install
+            return arviz.from_dict(posterior=by_chain)
+        return arviz.from_dict({"posterior": by_chain})
+
+    def __repr__(self) -> str:
+        return (
+            f"{'Converged' if self.converged else 'Not converged'} after {self.n_sweeps:,} sweeps"
+            f" ({self.n_burn_in:,} of burn-in). Squared Hellinger distance:"
+            f" {self.hellinger.iloc[-1]:.2g} between chains, {self.drift:.2g} between halves."
+        )

@@ -1,0 +1,143 @@
+"""Section 3.3: adding ratings without a refit, by sampling only the newcomers' parameters."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from twoway.beyond import logistic, population
+from twoway.checks import load_backend
+from twoway.gibbs.fitting import lean
+from twoway.gibbs.posterior import Posterior
+from twoway.gibbs.samples import CELLS, by_group, compact
+from twoway.reference.draws import dirichlet
+from twoway.reference.notation import Array, Triplets
+
+NOTICEABLE = 0.05  # an id is sampled anew when at least this share of its ratings is new
+N_SWEEPS = {True: 15, False: 100}  # the population gives a start that is nearly right
+
+
+def fold_in(
+    posterior: Posterior,
+    data: Triplets,
+    new_rows: tuple[Array, Array],
+    grouped: tuple[bool, bool],
+    population_prior: bool,
+    backend: str,
+    rng: Generator,
+) -> Posterior:
+    """The posterior for `data`, in which the rows with these (users, items) are new."""
+    posterior = _with_room(posterior, data.N_U, new_rows[0])
+    posterior = _with_room(posterior.exchanged(), data.N_D, new_rows[1]).exchanged()
+    # A rating always teaches the less known of its two parties something, and sometimes both.
+    counts = posterior.users.habits.counts[new_rows[0]], posterior.items.habits.counts[new_rows[1]]
+    learns = [
+        (own <= other) | (np.bincount(ids)[ids] >= NOTICEABLE * own)
+        for ids, own, other in zip(new_rows, counts, counts[::-1], strict=True)
+    ]
+    users, items = (np.unique(ids[rows]) for ids, rows in zip(new_rows, learns, strict=True))
+    settings = population_prior, backend, rng
+    for _ in range(2 if (learns[0] & learns[1]).any() else 1):  # newcomers who rate newcomers
+        if len(users):
+            posterior = _update(posterior, data, users, grouped[0], *settings)
+        if len(items):
+            posterior = _update(
+                posterior.exchanged(), data.exchanged(), items, grouped[1], *settings
+            ).exchanged()
+    return posterior
+
+
+def sample_rows(
+    posterior: Posterior,
+    data: Triplets,
+    rows: Array,
+    grouped: bool,
+    n_sweeps: int,
+    backend: str,
+    rng: Generator,
+) -> Array:
+    """Gibbs-sample some users' rows[user, s, k], holding all else at each kept sample s.
+
+    With the other side's label summed out, a rating has a fixed likelihood under each k. That is
+    User URP with θ_R given, so its (11) and (12) serve: each (user, s) is a user of its own.
+    """
+    side, steps = posterior.users, load_backend(backend).user_urp
+    n_users, S, K = rows.shape
+    rated, column = np.unique(data.d, return_inverse=True)
+    theta_R = by_group(posterior.items.samples[rated], posterior.table) * side.scale
+    theta_R = theta_R.transpose(0, 2, 1, 3).reshape(-1, data.N_R, K).transpose(2, 0, 1)
+    s = np.arange(S)[:, None]
+    copies = (data.u * S + s).ravel(), (column * S + s).ravel(), np.tile(data.r, S)
+    copied = load_backend(backend).prepare(Triplets(*copies, n_users * S, len(rated) * S, data.N_R))
+    shape = (n_users, S, 1, K) if grouped else (n_users, S, -1, data.N_R)
+    beta_U = rows / side.scale
+    for _ in range(n_sweeps):
+        u_star = steps.sample_u_star(copied, steps.Parameters(beta_U.reshape(-1, K), theta_R), rng)
+        counts = np.bincount(copies[0] * K + u_star, minlength=rows.size).reshape(shape)
+        beta_U = dirichlet(counts + side.alpha[:, None, None], rng)
+    weights = beta_U * side.scale.reshape(shape[1:])
+    return compact(weights / weights.sum(axis=-1, keepdims=True)).reshape(rows.shape)
+
+
+def _update(
+    posterior: Posterior,
+    data: Triplets,
+    ids: Array,
+    grouped: bool,
+    population_prior: bool,
+    backend: str,
+    rng: Generator,
+) -> Posterior:
+    """The posterior with these users' rows inferred from all their ratings."""
+    old, model = posterior.users, posterior.logistic
+    side = old._replace(
+        samples=old.samples.copy(), doubles=old.doubles.copy(), warmth=old.warmth.copy()
+    )
+    means = model.users.means.copy() if model else np.empty(0)
+    theirs = population.ratings_of(ids, data)
+    order = np.argsort(theirs.u, kind="stable")
+    starts = np.searchsorted(theirs.u[order], np.arange(len(ids) + 1))
+    side.habits.counts[ids] = np.diff(starts)
+    # Batches of whole users, of a bounded number of ratings in all.
+    batch_of = starts[:-1] // max(1, 4 * CELLS // old.samples[0].size)
+    for batch in np.split(np.arange(len(ids)), np.flatnonzero(np.diff(batch_of)) + 1):
+        some, at = ids[batch], order[starts[batch[0]] : starts[batch[-1] + 1]]
+        part = Triplets(
+            theirs.u[at] - batch[0], theirs.d[at], theirs.r[at], len(some), data.N_D, data.N_R
+        )
+        rows = side.samples[some]
+        if population_prior:
+            evidence = population.log_evidence(
+                side.population, posterior.samples, posterior.items.habits, some, part
+            )
+            weights = population.posterior_weights(side.population, evidence)
+            rows = population.blend(weights, rows, old.samples[side.population.candidates])
+        side.samples[some] = sample_rows(
+            posterior, part, rows, grouped, N_SWEEPS[population_prior], backend, rng
+        )
+        side.doubles[some], side.warmth[some] = some[:, None], 1
+        if population_prior:
+            lean(side, some, evidence, old.samples, rng)
+        if model:
+            means[some] = logistic.fold_in(model, model.users, model.items, part)
+    model = model and model._replace(users=model.users._replace(means=means))
+    return posterior._replace(users=side, logistic=model)
+
+
+def _with_room(posterior: Posterior, n_users: int, new_rows: Array) -> Posterior:
+    """The posterior with the new rows counted, and each new user a copy of the unknown one."""
+    side, model = posterior.users, posterior.logistic
+    n_new = n_users + 1 - len(side.warmth)
+
+    def grown(parts: Any, *names: str) -> Any:
+        arrays = {name: getattr(parts, name) for name in names if n_new}
+        return parts._replace(
+            **{name: np.concatenate([a, a[-1:].repeat(n_new, 0)]) for name, a in arrays.items()}
+        )
+
+    habits = grown(side.habits, "counts", "factors")
+    habits = habits._replace(counts=habits.counts + np.bincount(new_rows, minlength=n_users + 1))
+    return posterior._replace(
+        users=grown(side, "samples", "doubles", "warmth")._replace(habits=habits),
+        logistic=model and model._replace(users=grown(model.users, "means", "hints")),
+    )

@@ -1,0 +1,163 @@
+"""Everything that a run needs to know, and the defaults that follow the data."""
+
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from twoway.checks import (
+    check_choice,
+    check_count,
+    check_jobs,
+    check_memory,
+    check_number,
+    load_backend,
+)
+from twoway.reference.notation import MAX_GROUPS, Triplets
+
+MAX_SWEEPS = 20_000  # footnote 5
+AS_PUBLISHED = {
+    "n_chains": 3,
+    "n_burn_in": 150,
+    "n_samples": 400,
+    "hellinger_tol": 1e-3,
+    "start": "random",
+    "tempering": 0.9,
+    "alpha_user": 1.0,
+    "alpha_item": 1.0,
+    "alpha_rating": 1.0,
+    "population_prior": False,
+    "use_selections": False,
+    "logistic_weight": 0.0,
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An estimator's parameters, checked and with every None decided."""
+
+    backend: str
+    generative: bool  # Table 2: whether the model generates its users and documents
+    exchanged: bool  # whether the chains see u ↔ d, as in Document URP
+    K_U: int
+    K_D: int | None  # None where documents are not grouped
+    n_chains: int
+    n_burn_in: int
+    n_samples: int
+    hellinger_tol: float | None
+    tempering: float
+    alphas: tuple[float | str, ...]  # how each of `Priors` is set: a number, "learned" or "flat"
+    initial_alpha: float | None
+    kept_per_chain: int
+    spectral_start: bool
+    population_prior: bool
+    use_selections: bool
+    logistic_weight: float
+
+    @property
+    def model(self) -> ModuleType:
+        """The backend's module for this model: one of the four parts of Appendix A."""
+        backend = load_backend(self.backend)
+        if self.K_D is None:
+            return backend.user_urp_gen if self.generative else backend.user_urp
+        return backend.two_way if self.generative else backend.two_way_no_gen
+
+    @property
+    def n_tempered(self) -> int:
+        """Section 4.3 tempers 100 of its 150 burn-in sweeps."""
+        return 2 * self.n_burn_in // 3 if self.tempering < 1 else 0
+
+    def power(self, sweep: int) -> float:
+        """The power on the label weights, which climbs in a straight line from `tempering` to 1."""
+        if sweep >= self.n_tempered:
+            return 1
+        return self.tempering + (1 - self.tempering) * sweep / self.n_tempered
+
+
+def make_plan(model: Any, data: Triplets, generative: bool, grouped: tuple[bool, bool]) -> Plan:
+    """Check a Gibbs estimator's parameters, and decide from the data those that are None."""
+
+    def count(name: str, default: Any = None, least: int = 1, most: float = np.inf) -> int:
+        value = getattr(model, name)
+        return check_count(name, default if value is None else value, least, most)
+
+    def number(name: str, least: float, most: float, *others: Any) -> Any:
+        value = getattr(model, name)
+        if isinstance(value, str | None) and others:
+            check_choice(name, value, others, also=f"a number from {least:g} to {most:g}")
+            return value
+        return check_number(name, value, least, most)
+
+    load_backend(model.backend)
+    check_choice("start", model.start, ("spectral", "random"))
+    check_choice("population_prior", model.population_prior, (True, False))
+    check_choice("use_selections", model.use_selections, (True, False))
+    check_jobs(model.n_jobs)
+    n_groups = []
+    for name, n_ids, is_grouped in zip(
+        ("n_user_groups", "n_item_groups"), (data.N_U, data.N_D), grouped, strict=True
+    ):
+        if is_grouped:
+            n_groups.append(count(name, default_groups(n_ids, data), most=MAX_GROUPS))
+        elif getattr(model, name) is not None:
+            raise ValueError(f"{type(model).__name__} does not group that side: leave out {name}.")
+    K_U, K_D = n_groups[0], n_groups[1] if all(grouped) else None
+    user, item, rating, group = (
+        number(f"alpha_{name}", 1e-6, 1e6, "learned", "flat")
+        for name in ("user", "item", "rating", "group")
+    )
+    if not grouped[0]:
+        data, user, item = data.exchanged(), item, user
+
+    n_chains, n_sweeps = count("n_chains", most=1000), default_sweeps(data)
+    n_samples = count("n_samples", n_sweeps - n_sweeps // 3)
+    n_kept = count("max_kept", max(default_kept(data, K_U, K_D), n_chains), least=n_chains)
+    tolerance = number("hellinger_tol", 0, 1, None)
+    most_kept = n_chains * (n_samples if tolerance is None else max(n_samples, MAX_SWEEPS))
+    check_memory(
+        sample_size(data, K_U, K_D) * (8 * min(n_kept, most_kept) + 20 * n_chains) + 40 * len(data),
+        "This fit",
+        "Use fewer groups, or a smaller max_kept.",
+    )
+    return Plan(
+        backend=model.backend,
+        generative=generative,
+        exchanged=not grouped[0],
+        K_U=K_U,
+        K_D=K_D,
+        n_chains=n_chains,
+        n_burn_in=count("n_burn_in", n_sweeps // 3, least=0),
+        n_samples=n_samples,
+        hellinger_tol=tolerance,
+        tempering=number("tempering", 0.01, 1),
+        alphas=(user, item, rating, group, group),
+        initial_alpha=number("initial_alpha", 0.001, 10, None),
+        kept_per_chain=n_kept // n_chains,
+        spectral_start=model.start == "spectral",
+        population_prior=bool(model.population_prior),
+        use_selections=bool(model.use_selections),
+        logistic_weight=number("logistic_weight", 0, 1),
+    )
+
+
+def default_groups(n_ids: int, data: Triplets) -> int:
+    """More groups the more each id tells. Spare ones cost time, and on sparse data accuracy."""
+    ratings_per_id = len(data) / np.sqrt(data.N_U * data.N_D)
+    return min(int(np.clip(round(1.5 * np.sqrt(ratings_per_id)), 3, 16)), n_ids)
+
+
+def default_sweeps(data: Triplets) -> int:
+    """Sweeps per chain. Small data leaves more to average over, and can afford it."""
+    return int(np.clip(200 * (len(data) / 100_000) ** -0.8, 50, 600))
+
+
+def sample_size(data: Triplets, K_U: int, K_D: int | None) -> int:
+    """How many numbers one kept sample holds."""
+    width = K_D or K_U * data.N_R
+    return data.N_U * (K_U + 1) + data.N_D * (width + 1) + K_U * width * data.N_R
+
+
+def default_kept(data: Triplets, K_U: int, K_D: int | None) -> int:
+    """Samples to keep: about 1,000 numbers an id or 16 MB in all, but never under 32 samples."""
+    return max(32, min(1024 // max(K_U, K_D or 1), 4_000_000 // sample_size(data, K_U, K_D)))
