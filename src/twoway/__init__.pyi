@@ -1,4 +1,10 @@
-from . import datasets as datasets, fast as fast, paper as paper, reference as reference
+from . import (
+    datasets as datasets,
+    fast as fast,
+    paper as paper,
+    plot as plot,
+    reference as reference,
+)
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.metrics import (
     accuracy as accuracy,
