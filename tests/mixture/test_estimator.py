@@ -171,3 +171,13 @@ def test_no_large_table_is_formed(method):
     finally:
         tracemalloc.stop()
     assert peak < 20e6  # users × items would take 100e6 even as bytes
+
+
+@pytest.mark.parametrize("model", [IterativeMixture(), IterativeMixture(4, 3), Popularity()])
+def test_a_saved_model_recommends_and_folds_in_as_before(model, tmp_path):
+    model.fit(LOG).save(tmp_path / "model.npz")
+    before, after = (
+        each.fold_in([("ann", 1), ("ann", "new")]).recommend([0, "ann"])
+        for each in (model, twoway.load(tmp_path / "model.npz"))
+    )
+    assert_frame_equal(after, before)
