@@ -50,3 +50,4 @@ from .readers import (
     read_ratings as read_ratings,
     read_table as read_table,
 )
+from .storage import ModelFileError as ModelFileError, load as load
