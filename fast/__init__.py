@@ -1,6 +1,6 @@
 """The functions of `twoway.reference`, with the loops over ratings in one Cython kernel.
 
-For a given seed both backends draw the same labels. Pass the ratings through `prepare` first.
+For a given seed both backends draw the same labels. `prepare` sorts the ratings just once.
 A sweep here counts the labels while it draws them, and starts from the counts in the state.
 """
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -13,6 +13,8 @@ from numpy.random import Generator
 from ..reference.draws import draw_key
 from ..reference.notation import Array, Labels, Triplets
 from .builds import widest
+
+T = TypeVar("T")
 
 kernels = widest()
 
@@ -48,6 +50,18 @@ def prepare(data: Triplets, n_threads: int = 1) -> Prepared:
     u, d = (np.ascontiguousarray(codes, np.int32).view(np.uint32) for codes in (data.u, data.d))
     r = np.ascontiguousarray(data.r, np.uint8)
     return Prepared(u, d, r, data.N_U, data.N_D, data.N_R, n_threads)
+
+
+def preparing(function: Callable[..., T]) -> Callable[..., T]:
+    """Let a function take plain triplets too, at the cost of sorting them at every call."""
+
+    @wraps(function)
+    def with_prepared(data: Triplets, *arguments: Any, **options: Any) -> T:
+        return function(
+            data if isinstance(data, Prepared) else prepare(data), *arguments, **options
+        )
+
+    return with_prepared
 
 
 def draw_labels(

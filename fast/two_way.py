@@ -13,7 +13,7 @@ from ..reference.two_way import (
     triplet_probability as triplet_probability,
 )
 from . import two_way_no_gen
-from .labels import Prepared, draw_labels, tally
+from .labels import Prepared, draw_labels, preparing, tally
 from .two_way_no_gen import count as count, sample_theta_R as sample_theta_R
 from .user_urp_gen import sample_beta_U as sample_beta_U, sample_theta_U as sample_theta_U
 
@@ -29,6 +29,7 @@ def log_posterior(data: Triplets, psi: Parameters, priors: Priors) -> float:
     return log_prior(psi, priors) + log_likelihood(data, psi)
 
 
+@preparing
 def sample_u_star(
     data: Prepared, d_star: Labels, psi: Parameters, rng: Generator, power: float = 1
 ) -> Labels:
@@ -36,6 +37,7 @@ def sample_u_star(
     return draw_labels(data, data.user_runs, *_user_factors(psi), d_star, rng, power)[0]
 
 
+@preparing
 def sample_d_star(
     data: Prepared, u_star: Labels, psi: Parameters, rng: Generator, power: float = 1
 ) -> Labels:
@@ -55,6 +57,7 @@ def sample_theta_D(d_star: Labels, K_D: int, alpha_d_star: Alpha, rng: Generator
     return sample_theta_U(d_star, K_D, alpha_d_star, rng)
 
 
+@preparing
 def sweep(data: Prepared, state: State, priors: Priors, rng: Generator, power: float = 1) -> State:
     """(35), (36), (37), (34)"""
     n = state.n

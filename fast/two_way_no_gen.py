@@ -13,7 +13,7 @@ from ..reference.two_way_no_gen import (
     predict as predict,
 )
 from . import user_urp
-from .labels import Prepared, draw_labels, tally
+from .labels import Prepared, draw_labels, preparing, tally
 from .user_urp import sample_beta_U as sample_beta_U
 
 
@@ -28,6 +28,7 @@ def log_posterior(data: Triplets, psi: Parameters, priors: Priors) -> float:
     return log_prior(psi, priors) + log_likelihood(data, psi)
 
 
+@preparing
 def sample_u_star(
     data: Prepared, d_star: Labels, psi: Parameters, rng: Generator, power: float = 1
 ) -> Labels:
@@ -48,6 +49,7 @@ def sample_theta_R(
     return dirichlet(tally((K_U, K_D, data.N_R), u_star, d_star, data.r) + alpha_R, rng)
 
 
+@preparing
 def sample_d_star(
     data: Prepared, u_star: Labels, psi: Parameters, rng: Generator, power: float = 1
 ) -> Labels:
@@ -63,6 +65,7 @@ def sample_beta_D(
     return dirichlet(tally((data.N_D, K_D), data.d, d_star) + alpha_D, rng)
 
 
+@preparing
 def sweep(data: Prepared, state: State, priors: Priors, rng: Generator, power: float = 1) -> State:
     """(27), (28), (26)"""
     psi = Parameters(

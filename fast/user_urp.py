@@ -12,7 +12,7 @@ from ..reference.user_urp import (
     log_prior as log_prior,
     predict as predict,
 )
-from .labels import Prepared, draw_labels, tally
+from .labels import Prepared, draw_labels, preparing, tally
 
 
 def log_likelihood(data: Triplets, psi: Parameters) -> float:
@@ -25,6 +25,7 @@ def log_posterior(data: Triplets, psi: Parameters, priors: Priors) -> float:
     return log_prior(psi, priors) + log_likelihood(data, psi)
 
 
+@preparing
 def sample_u_star(data: Prepared, psi: Parameters, rng: Generator, power: float = 1) -> Labels:
     """(11)"""
     return draw_labels(data, data.user_runs, psi.beta_U, psi.theta_R, data.d, rng, power)[0]
@@ -44,6 +45,7 @@ def sample_theta_R(
     return dirichlet(tally((K_U, data.N_D, data.N_R), u_star, data.d, data.r) + alpha_R, rng)
 
 
+@preparing
 def sweep(data: Prepared, state: State, priors: Priors, rng: Generator, power: float = 1) -> State:
     """(12), (13), (11)"""
     psi = Parameters(

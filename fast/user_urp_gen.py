@@ -14,7 +14,7 @@ from ..reference.user_urp_gen import (
     predict as predict,
 )
 from . import user_urp
-from .labels import Prepared, draw_labels, tally
+from .labels import Prepared, draw_labels, preparing, tally
 from .user_urp import count as count, sample_theta_R as sample_theta_R
 
 
@@ -29,6 +29,7 @@ def log_posterior(data: Triplets, psi: Parameters, theta_D: Array, priors: Prior
     return log_prior(psi, theta_D, priors) + log_likelihood(data, psi, theta_D)
 
 
+@preparing
 def sample_u_star(data: Prepared, psi: Parameters, rng: Generator, power: float = 1) -> Labels:
     """(18)"""
     table = psi.theta_R * psi.theta_U[:, None, None]
@@ -47,6 +48,7 @@ def sample_theta_U(u_star: Labels, K_U: int, alpha_u_star: Alpha, rng: Generator
     return dirichlet(tally((K_U,), u_star) + alpha_u_star, rng)
 
 
+@preparing
 def sweep(data: Prepared, state: State, priors: Priors, rng: Generator, power: float = 1) -> State:
     """(19), (20), (21), (18)"""
     n = state.n

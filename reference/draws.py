@@ -50,7 +50,9 @@ def dirichlet(alpha: Array, rng: Generator, each: Callable = map) -> Array:
 
 
 def normalised_gammas(alpha: Array, rng: Generator) -> Array:
-    if alpha.min() >= 1:
+    if not (least := alpha.min()) > 0:
+        raise ValueError(f"A Dirichlet's parameters must be positive, and one is {least}.")
+    if least >= 1:
         gammas = rng.standard_gamma(alpha)
     else:
         # Gamma(α) is Gamma(α + 1) U^(1/α), whose second factor underflows unless kept as a log.
