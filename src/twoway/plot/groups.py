@@ -16,7 +16,8 @@ from twoway.ratings import Ratings
 from twoway.reference.notation import Array
 
 RATING_COLOURS = colormaps["cividis"].with_extremes(bad="white")
-MOST_PIXELS = 1500  # along a side of the matrix; beyond it, neighbours are averaged
+PIXELS = 150, 1500  # the least and the most to which a side of the matrix is reduced
+SPARSE = 0.2  # with less of its cells rated, a matrix would be too pale to read
 MOST_TICKS = 30
 MOST_NUMBERED = 16  # rows or columns of a table whose cells show their numbers
 
@@ -25,7 +26,8 @@ def rating_matrix(model: Any, *, ax: Axes | None = None) -> Axes:
     """Every rating that the model has seen, with users and items sorted by their main group.
 
     Groups that rate alike are neighbours, and white is not rated. A side that the model does not
-    group is sorted by how the other side's groups rate it.
+    group is sorted by how the other side's groups rate it. In a large or sparse matrix, a pixel is
+    the mean of neighbouring ratings.
     """
     ratings = model.ratings_
     if not len(ratings):
@@ -38,7 +40,9 @@ def rating_matrix(model: Any, *, ax: Axes | None = None) -> Axes:
     rows = _arrange(model, "user", table, ax.yaxis)
     columns = _arrange(model, "item", None if table is None else table.T, ax.xaxis)
 
-    height, width = min(len(rows), MOST_PIXELS), min(len(columns), MOST_PIXELS)
+    density = len(ratings) / len(rows) / len(columns)
+    shrink = np.sqrt(density / 2) if density < SPARSE else 1
+    height, width = (min(n, int(np.clip(n * shrink, *PIXELS))) for n in (len(rows), len(columns)))
     cells = (rows * height // len(rows))[ratings.users] * width
     cells += (columns * width // len(columns))[ratings.items]
     worth = _worth(ratings)

@@ -1,0 +1,247 @@
+"""The options that commands share, and the files and estimators that they describe."""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+from click import option
+
+import twoway
+from twoway.cli.messages import note
+
+MODELS = {
+    "two-way": "TwoWay",
+    "two-way-no-gen": "TwoWayNoGen",
+    "user-urp": "UserURP",
+    "user-urp-gen": "UserURPGen",
+    "item-urp": "ItemURP",
+    "variational-urp": "VariationalURP",
+    "offsets": "Offsets",
+    "item-frequency": "ItemFrequency",
+    "user-frequency": "UserFrequency",
+    "naive": "Naive",
+    "mixture": "IterativeMixture",
+    "popularity": "Popularity",
+}
+COUNTS = {
+    "user_groups": "Groups of users. Like the next five, it follows the data unless given.",
+    "item_groups": "Groups of items.",
+    "clusters": "Clusters of the mixture.",
+    "chains": "Gibbs chains.",
+    "burn_in": "Sweeps before sampling.",
+    "samples": "Sweeps after burn-in.",
+}
+FILTERS = "min_minority", "min_user_ratings", "min_item_ratings"
+NOT_CSV = ".xlsx", ".xls", ".ods", ".parquet", ".json", ".npz", ".gz", ".bz2", ".xz", ".zip"
+
+INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
+MODEL = click.Path(exists=True, dir_okay=False)
+COUNT = click.IntRange(min=1)
+
+Options = dict[str, Any]
+
+
+def together(*decorators: Callable) -> Callable:
+    def decorate(command: Callable) -> Callable:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def count(flag: str, default: int, text: str, least: int = 1) -> Callable:
+    kind = click.IntRange(min=least)
+    return option(flag, type=kind, default=default, show_default=True, metavar="N", help=text)
+
+
+def _column(text: str) -> str | int:
+    return int(text) if text.isdecimal() else text
+
+
+def _assignments(_: Any, __: Any, texts: tuple[str, ...]) -> dict[str, str] | None:
+    pairs = [part.partition("=") for text in texts for part in text.split(",")]
+    if not all(name and sign for name, sign, _ in pairs):
+        raise click.BadParameter(f"each part of {','.join(texts)!r} must be NAME=VALUE.")
+    return {name.strip(): value.strip() for name, _, value in pairs} or None
+
+
+def _destination(_: Any, __: Any, path: Path | None) -> Path | None:
+    """Checked before the work, so that a long fit does not end with nowhere to go."""
+    if path and not path.expanduser().parent.is_dir():
+        raise click.BadParameter(f"there is no folder '{path.parent}'.")
+    return path
+
+
+def _model_destination(_: Any, __: Any, path: Path) -> Path | None:
+    if str(path) == "-":
+        raise click.BadParameter("a model is saved to a file, and not to standard output.")
+    return _destination(_, __, path)
+
+
+def _table_destination(_: Any, __: Any, path: Path | None) -> Path | None:
+    if path and path.suffix.lower() in NOT_CSV:
+        raise click.BadParameter(f"it writes CSV, so its name should not end in {path.suffix}.")
+    return None if str(path) == "-" else _destination(_, __, path)
+
+
+_OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
+table_output = option(
+    "-o", "--output", type=_OUTPUT, callback=_table_destination, help="Write CSV for a spreadsheet."
+)
+model_output = option(
+    "-o",
+    "--output",
+    type=_OUTPUT,
+    callback=_model_destination,
+    required=True,
+    help="The model file to write.",
+)
+without_ratings = option(
+    "--without-ratings", is_flag=True, help="Leave who rated what out of the model file."
+)
+running = together(
+    count("--seed", 0, "The random seed.", least=0),
+    option(
+        "--backend",
+        type=click.Choice(["fast", "reference"]),
+        default="fast",
+        help="Cython, or plain Python with the same results.  [default: fast]",
+    ),
+)
+pair_columns = together(
+    option("--user", type=_column, metavar="COLUMN", help="By name, or by position from 0."),
+    option("--item", type=_column, metavar="COLUMN", help="Likewise."),
+)
+file_format = together(
+    option("--layout", type=click.Choice(["long", "wide"]), help="A row per rating, or per user."),
+    option("--header/--no-header", default=None, help="Whether the first row has names."),
+    option("--separator", help="What is between fields; \\t is a tab."),
+    option("--encoding", help="For text that is not Unicode, such as cp1252."),
+    option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+)
+rating_file = together(
+    pair_columns,
+    option("--rating", type=_column, metavar="COLUMN", help="Likewise."),
+    option("--selections", is_flag=True, help="Every row is a click or purchase, with no rating."),
+    option("--no-ids", is_flag=True, help="A wide table has no column of user ids."),
+    file_format,
+    option(
+        "--codes",
+        multiple=True,
+        callback=_assignments,
+        metavar="CODE=MEANING,...",
+        help="Such as 9=nay,2= where an empty meaning is not rated.",
+    ),
+    option("--missing", multiple=True, metavar="VALUE", help="This is not rated. Repeatable."),
+)
+rating_meaning = together(
+    option("--threshold", type=float, help="This or more is a yes, and less is a no."),
+    option("--positive", multiple=True, metavar="VALUE", help="This is a yes. Repeatable."),
+    option(
+        "--duplicates",
+        type=click.Choice(["error", "last", "keep"]),
+        help="For a pair that is rated in two ways.  [default: error]",
+    ),
+    option("--members", type=MODEL, help="A roll call's names and parties, if not beside it."),
+    option(
+        "--min-minority",
+        type=click.FloatRange(0, 1, max_open=True),
+        metavar="SHARE",
+        help="Leave out items with a smaller minority, such as 0.025.",
+    ),
+    option("--min-user-ratings", type=COUNT, metavar="N", help="Leave out users with fewer."),
+    option("--min-item-ratings", type=COUNT, metavar="N", help="Leave out items with fewer."),
+)
+model_choice = together(
+    option(
+        "--model",
+        type=click.Choice(list(MODELS), case_sensitive=False),
+        metavar="NAME",
+        help=f"{', '.join(MODELS)}.  [default: two-way, or mixture for selections]",
+    ),
+    option("--published", is_flag=True, help="Use the paper's settings in place of ours."),
+    *(
+        option(f"--{name.replace('_', '-')}", type=int, metavar="N", help=text)
+        for name, text in COUNTS.items()
+    ),
+    option(
+        "--set",
+        "settings",
+        multiple=True,
+        callback=_assignments,
+        metavar="NAME=VALUE",
+        help="Any other parameter of the estimator. Repeatable.",
+    ),
+    running,
+)
+
+
+def source(path: str) -> Any:
+    return sys.stdin.buffer if path == "-" else path
+
+
+def protect(output: Path | None, *inputs: str | None) -> None:
+    """Refuse to write over a file that the command reads."""
+    for path in filter(None, inputs):
+        if output and output.exists() and path != "-" and output.samefile(path):
+            raise click.UsageError(f"-o would overwrite the input {path}.")
+
+
+def reader_options(options: Options) -> Options:
+    """The options that were given, as the readers name them."""
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    for flag, column in ("selections", "rating"), ("no_ids", "user"):
+        if given.pop(flag, False):
+            if column in given:
+                raise click.UsageError(f"Give --{flag.replace('_', '-')} or --{column}, not both.")
+            given[column] = False
+    if given.get("separator") == r"\t":
+        given["separator"] = "\t"
+    if "codes" in given:
+        given["codes"] = {code: meaning or None for code, meaning in given["codes"].items()}
+    return given
+
+
+def ratings_and_estimator(file: str, options: Options) -> tuple[Any, Any]:
+    """The file's ratings and an unfitted estimator for them, from all of a command's options."""
+    given = reader_options(options)
+    name, is_published = given.pop("model", None), given.pop("published")
+    seed, backend = given.pop("seed"), given.pop("backend")
+    parameters = {f"n_{key}": given.pop(key) for key in COUNTS if key in given}
+    parameters |= {key: _literal(text) for key, text in given.pop("settings", {}).items()}
+    bounds = {bound: given.pop(bound) for bound in FILTERS if bound in given}
+
+    ratings = twoway.read_ratings(source(file), **given)
+    if bounds:
+        ratings = ratings.filter(**bounds)
+
+    name = name or ("mixture" if ratings.is_selections else "two-way")
+    kind = getattr(twoway, MODELS[name])
+    if is_published and not hasattr(kind, "as_published"):
+        raise click.UsageError(f"The {name} model has no --published settings.")
+    estimator = kind.as_published() if is_published else kind()
+    if unknown := sorted(parameters.keys() - estimator.get_params().keys()):
+        raise ValueError(f"The {name} model takes no {' or '.join(unknown)}.")
+    run_with(estimator, seed, backend).set_params(**parameters)
+    if sys.stderr.isatty() or ratings.notes:  # nothing is left out in silence
+        note(ratings if sys.stderr.isatty() else f"Left out: {'; '.join(ratings.notes)}.")
+    return ratings, estimator
+
+
+def run_with(estimator: Any, seed: int, backend: str) -> Any:
+    """Set the seed and the backend, where the estimator has them."""
+    wanted = {"random_state": seed, "backend": backend}
+    return estimator.set_params(
+        **{key: wanted[key] for key in estimator.get_params() & wanted.keys()}
+    )
+
+
+def _literal(text: str) -> Any:
+    try:
+        return json.loads("null" if text.lower() == "none" else text.lower())
+    except ValueError:
+        return text
