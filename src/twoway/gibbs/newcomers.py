@@ -60,21 +60,28 @@ def sample_rows(
 
     With the other side's label summed out, a rating has a fixed likelihood under each k. That is
     User URP with θ_R given, so its (11) and (12) serve: each (user, s) is a user of its own.
+    An ungrouped side has a weight for each (k, r), so there each (user, s, r) is a user.
     """
     side, steps = posterior.users, load_backend(backend).user_urp
-    n_users, S, K = rows.shape
+    n_users, S, width = rows.shape
+    V, axes = (1, (0, 1, 2, 3)) if grouped else (data.N_R, (0, 1, 3, 2))
+    K = width // V
     rated, column = np.unique(data.d, return_inverse=True)
     theta_R = by_group(posterior.items.samples[rated], posterior.table) * side.scale
-    theta_R = theta_R.transpose(0, 2, 1, 3).reshape(-1, data.N_R, K).transpose(2, 0, 1)
+    theta_R = theta_R.swapaxes(1, 2).reshape(-1, data.N_R, K, V).sum(axis=3).transpose(2, 0, 1)
     s = np.arange(S)[:, None]
-    copies = (data.u * S + s).ravel(), (column * S + s).ravel(), np.tile(data.r, S)
-    copied = load_backend(backend).prepare(Triplets(*copies, n_users * S, len(rated) * S, data.N_R))
+    owners = ((data.u * S + s) * V + data.r % np.intp(V)).ravel()
+    copies = owners, (column * S + s).ravel(), np.tile(data.r, S)
+    copied = load_backend(backend).prepare(
+        Triplets(*copies, rows.size // K, len(rated) * S, data.N_R)
+    )
     shape = (n_users, S, 1, K) if grouped else (n_users, S, -1, data.N_R)
-    beta_U = rows / side.scale
+    beta_U = (rows / side.scale).reshape(shape)
     for _ in range(n_sweeps):
-        u_star = steps.sample_u_star(copied, steps.Parameters(beta_U.reshape(-1, K), theta_R), rng)
-        counts = np.bincount(copies[0] * K + u_star, minlength=rows.size).reshape(shape)
-        beta_U = dirichlet(counts + side.alpha[:, None, None], rng)
+        psi = steps.Parameters(beta_U.transpose(axes).reshape(-1, K), theta_R)
+        u_star = steps.sample_u_star(copied, psi, rng)
+        counts = np.bincount(owners * K + u_star, minlength=rows.size).reshape(n_users, S, V, K)
+        beta_U = dirichlet(counts.transpose(axes) + side.alpha[:, None, None], rng)
     weights = beta_U * side.scale.reshape(shape[1:])
     return compact(weights / weights.sum(axis=-1, keepdims=True)).reshape(rows.shape)
 
