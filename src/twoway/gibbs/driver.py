@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -62,7 +63,10 @@ def run_chains(
 
     watch = _Watch(plan)
     stops = _spaced(0, plan.n_burn_in, 15) + _spaced(plan.n_burn_in, plan.n_samples, 20)
-    with Parallel(min(effective_n_jobs(n_jobs), plan.n_chains), prefer="threads") as parallel:
+    n_workers = min(effective_n_jobs(n_jobs), plan.n_chains)
+    if n_workers > 1 and (cluster := getattr(get_active_backend()[0], "client", None)):
+        (data,) = cluster.scatter([data], broadcast=True, hash=False)  # once, not with every task
+    with Parallel(n_workers, prefer="threads") as parallel:
         while stops:
             advanced = parallel(
                 delayed(Chain.advance)(chain, data, stops, tick) for chain in chains
@@ -74,10 +78,11 @@ def run_chains(
             stops = [] if done else _spaced(stops[-1], more, 2)
             if stops and tick.bar is not None:
                 tick.bar.total = stops[-1] * plan.n_chains
+    columns = [0, 2, 1, 3, 5, 4] if plan.exchanged else slice(None)  # α_U is the users' again
     return chains, History(
         np.array(watch.checked),
         np.array(watch.distances),
-        np.array([chain.trace for chain in chains], np.float32),
+        np.array([chain.trace for chain in chains], np.float32)[..., columns],
         np.array([kept.sweep for kept in chains[0].kept]),
         np.array([plan.n_tempered, plan.n_burn_in]),
         np.array(watch.drift),
