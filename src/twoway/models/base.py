@@ -15,6 +15,7 @@ from twoway.columns import as_columns, find_columns
 from twoway.ids import locate, split_pairs
 from twoway.ratings import Ratings, as_ratings
 from twoway.reference.notation import Array
+from twoway.scales import GAP
 
 BLOCK = 1 << 22  # cells of a users x items table that are held at one time
 
@@ -88,7 +89,8 @@ class Recommender(BaseEstimator):
             raise ValueError("fold_in needs the ratings, and this model was saved without them.")
         users, items, values = _new_rows(X, y)
         ratings = self.ratings_.extend(users, items, values)
-        touched = locate(ratings.user_ids, users), locate(ratings.item_ids, items)
+        rated = slice(None) if values is None else ratings._encode(values) != GAP
+        touched = locate(ratings.user_ids, users)[rated], locate(ratings.item_ids, items)[rated]
         newer = copy.copy(self)
         newer._state = ratings, self._fold_in(ratings, *touched)
         return newer

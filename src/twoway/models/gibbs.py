@@ -71,7 +71,7 @@ class GibbsModel(RatingModel):
         initial_alpha: float | None = None,
         population_prior: bool = True,
         use_selections: bool = True,
-        logistic_weight: float = 0.75,
+        logistic_weight: float = 0.85,
         max_kept: int | None = None,
         n_jobs: int | None = -1,
         random_state: Any = None,
@@ -145,7 +145,7 @@ class GibbsModel(RatingModel):
         As published, their mean is `predict_proba`. They leave out the logistic model's share.
         """
         draws = self._fitted.draws(*self._codes(*split_pairs(X)))
-        return draws.reshape(-1, len(self.kept_sweeps_), *draws.shape[1:])
+        return np.stack(np.split(draws, len(draws) // len(self.kept_sweeps_)))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
         """A central credible interval for each `predict_rating`, as rows of (lower, upper).

@@ -68,7 +68,7 @@ class VariationalURP(RatingModel):
     @classmethod
     def as_published(cls, **overrides: Any) -> Self:
         """With θ_R at its maximum likelihood, which is the cause of its row in Table 3."""
-        return cls(**{"smoothing": 0.0} | overrides)
+        return cls(smoothing=0.0).set_params(**overrides)
 
     @property
     def user_groups_(self) -> pd.DataFrame:
@@ -126,6 +126,7 @@ class VariationalURP(RatingModel):
     def _fold_in(self, ratings: Ratings, users: Array, items: Array) -> Estimates:
         gamma, theta_R, bounds = self._fitted
         gamma, theta_R = _grown(gamma, ratings.n_users), _grown(theta_R, ratings.n_items)
+        gamma[users] = 1  # from her old mix, a group that she had left could never win her back
         theirs = np.isin(ratings.users, users) | np.isin(ratings.items, items)
         given = _by_user(ratings.take(theirs))
         for _ in range(FOLD_IN_STEPS):
@@ -149,7 +150,7 @@ class VariationalURP(RatingModel):
         own, other = (users, items) if side == "user" else (items, users)
         other = other.reshape(-1, users.shape[1])
         # The predictions are own @ other.T, and the small factor of a QR keeps their distances.
-        profiles = own @ np.linalg.qr(other, mode="r").T
+        profiles = own @ np.transpose(np.linalg.qr(other, mode="r"))
         return profiles.reshape(len(own), -1) / np.sqrt(len(other) * own[0].size / users.shape[1])
 
     @property
