@@ -1,0 +1,63 @@
+"""What the backends are built from, and what they may import."""
+
+import ast
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from examples import MODELS
+
+from twoway import fast, reference
+from twoway.fast import builds
+from twoway.reference.draws import uniforms
+
+
+def imports(package):
+    """The absolute name of everything that a package's files import."""
+    folder = Path(package.__file__).parent
+    for path in folder.rglob("*.py"):
+        parents = [*package.__name__.split("."), *path.relative_to(folder).parts]
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                start = parents[: -node.level] + ([node.module] if node.module else [])
+                yield from (".".join([*start, alias.name]) for alias in node.names)
+
+
+def test_the_reference_needs_only_numpy_and_scipy_special():
+    allowed = *sys.stdlib_module_names, "numpy", "scipy.special", "twoway.reference"
+    for name in imports(reference):
+        assert f"{name}.".startswith(tuple(f"{prefix}." for prefix in allowed)), name
+
+
+def test_the_fast_backend_imports_nothing_of_the_package_but_the_reference():
+    ours = {name.split(".")[1] for name in imports(fast) if name.startswith("twoway")}
+    assert ours == {"reference", "fast"}
+
+
+def test_every_equation_of_the_appendix_can_be_found_by_its_number():
+    text = "".join(Path(getattr(reference, name).__file__).read_text("utf-8") for name in MODELS)
+    assert sorted(map(int, re.findall(r"Equation \((\d+)\)", text))) == list(range(7, 38))
+
+
+def test_the_kernels_are_compiled_and_the_widest_is_used():
+    runnable = builds.runnable()
+    assert not runnable["baseline"].__file__.endswith(".py")
+    assert fast.labels.kernels is next(iter(runnable.values()))
+
+
+def test_without_the_kernels_the_error_says_what_to_do(monkeypatch):
+    monkeypatch.setattr(builds, "find_spec", lambda name: None)
+    with pytest.raises(ImportError, match=r'compiler.*backend="reference"'):
+        builds.widest()
+
+
+def test_the_uniforms_are_the_published_outputs_of_splitmix64():
+    published = {
+        0: [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4, 0x06C45D188009454F],
+        1234567: [6457827717110365317, 3203168211198807973, 9817491932198370423],
+    }
+    for seed, outputs in published.items():
+        assert uniforms(seed, 3).tolist() == [(z >> 12) / 2**52 for z in outputs]
