@@ -81,6 +81,7 @@ def draw_labels(
     if power != 1:
         weights, table = weights**power, table**power
     key = draw_key(rng)
+    other = np.ascontiguousarray(other, np.uint8 if other.dtype == np.uint8 else np.uint32)
     labels = np.empty(len(data), np.uint8)
     by_id = np.zeros(weights.shape, np.int32)
 

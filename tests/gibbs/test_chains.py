@@ -137,5 +137,5 @@ def test_each_prior_sees_counts_in_the_shape_of_the_parameters_that_it_governs(m
 def test_the_traces_go_to_arviz_without_burn_in():
     run = quick(twoway.TwoWay, alpha_rating=0.5).fit(*two_blocs()).convergence_
     posterior = run.to_arviz().posterior
-    assert set(posterior.data_vars) == {"log_likelihood", "alpha_U", "alpha_D"}
+    assert set(posterior.data_vars) == {"mean_log_likelihood", "alpha_U", "alpha_D"}
     assert_array_equal(posterior["alpha_U"], run.traces.alpha_U.unstack().loc[:, 13:], strict=True)

@@ -75,6 +75,8 @@ class Convergence:
         import arviz
 
         moving = self.traces.loc[:, self.traces.nunique() > 1]
+        # ArviZ keeps that name for the likelihood of each observation.
+        moving = moving.rename(columns={"log_likelihood": "mean_log_likelihood"})
         by_chain = {name: moving[name].unstack().to_numpy()[:, self.n_burn_in :] for name in moving}
         if arviz.__version__.startswith("0."):  # the last that Python 3.11 can install
             return arviz.from_dict(posterior=by_chain)

@@ -162,6 +162,8 @@ class GibbsModel(RatingModel):
         They are chosen as a set: `information` is the bits that each adds to those above it.
         """
         check_count("n", n)
+        if pd.api.types.is_list_like(user):
+            raise ValueError(f"user must be one id, not {user!r}.")
         (code,) = locate(self.ratings_.user_ids, [user])
         if code >= 0 and not len(self.ratings_):
             raise ValueError("This model was saved without its ratings, so hers are not known.")
