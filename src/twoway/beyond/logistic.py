@@ -54,6 +54,27 @@ def expectations(model: Logistic, users: Array, worth: Array) -> Array:
     return sum((step * _sigmoid(log_odds - cut) for step, cut in steps), worth.min())
 
 
+def points(model: Logistic) -> tuple[Array, Array]:
+    """The singular vectors of the rating matrix with its gaps filled in: where chains start.
+
+    Those of the matrix with gaps would also tell who was absent, which misleads the groups.
+    """
+    sides = model.users.means[:-1], model.items.means[:-1]
+    found = []
+    for own, other in sides, sides[::-1]:
+        other = other[:: len(other) // 200 + 1]
+
+        def filled(rows: Array, other: Array = other) -> Array:
+            return _sigmoid(rows @ _regressors(other).T + other[:, -1])
+
+        sample = filled(own[:: len(own) // 500 + 1])
+        axes = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False).Vh[: own.shape[1]]
+        found.append(
+            np.concatenate([filled(own[rows]) @ axes.T for rows in gen_batches(len(own), 1 << 14)])
+        )
+    return found[0], found[1]
+
+
 def fit(
     data: Triplets,
     levels: Array,

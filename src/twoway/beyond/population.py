@@ -17,18 +17,19 @@ from twoway.gibbs.samples import CELLS, Samples, by_group, mean_table
 from twoway.reference.notation import Array, Triplets
 
 N_CANDIDATES = 384
-HALF_FADED = 20  # an id with this many ratings leans on the population by half
+HALF_FADED = 30  # an id with this many ratings leans on the population by half
 WELL_KNOWN = 7 * HALF_FADED  # and one with this many by 2%, which is dropped
+LIGHT = 12  # ids with no more ratings than this are checked for differing from the rest
+NEGLIGIBLE = 0.003  # a gain in log-likelihood per rating, over the whole data
 CHOICE_POWER = 0.6  # choices of what to rate are not independent, so each counts for less
-PSEUDO_IDS = 100  # the weight of the even prior when the candidates' weights are fitted
-RATIO = 2
-EM = 10
+PSEUDO_COUNT = 5
 
 
 class Population(NamedTuple):
     candidates: Array  # [candidate]: its id
     weights: Array  # [candidate]: the prior probability of being like it
     choices: Array  # [candidate, k]: times an item's habit factors, its chance of picking the item
+    sureness: Array  # [candidate]: the weight of those chances, against everyone's
 
 
 def choose_candidates(own: Habits, other: Habits) -> Population:
@@ -42,7 +43,11 @@ def choose_candidates(own: Habits, other: Habits) -> Population:
         np.maximum(other.factors[some] @ factors.T, 0).sum(axis=0)
         for some in gen_batches(len(other.factors), CELLS // N_CANDIDATES)
     )
-    return Population(candidates, times / N_CANDIDATES, factors / (totals + 1e-9)[:, None])
+    counts = own.counts[candidates].astype(np.float32)
+    choices = factors / np.float32(totals + 1e-9)[:, None]
+    return Population(
+        candidates, times / N_CANDIDATES, choices, 0.95 * counts / (counts + PSEUDO_COUNT)
+    )
 
 
 def ratings_of(ids: Array, data: Triplets) -> Triplets:
@@ -73,7 +78,7 @@ def log_evidence(
         proba = mean_table(candidates, by_group(samples.items[items], samples.table))
         usual = ((other.counts[items, None] + 0.5) / other.counts.sum()).astype(np.float32)
         lift = np.maximum(other.factors[items] @ population.choices.T, 0) / usual
-        terms = np.log(proba) + CHOICE_POWER * np.log(0.9 * lift + 0.1)[:, None]
+        terms = np.log(proba) + CHOICE_POWER * np.log1p(population.sureness * (lift - 1))[:, None]
         block = slice(first * data.N_R, (first + len(items)) * data.N_R)
         evidence += ratings[:, block] @ terms.reshape(-1, len(candidates))
     # An id's own samples have seen its ratings already, so it may not be its own candidate.
@@ -81,17 +86,32 @@ def log_evidence(
     return evidence
 
 
-def refit_weights(population: Population, evidence: Array) -> Population:
-    """Fit the weights to the light ids by EM, for these may differ from the heavy ones."""
-    evidence = evidence[:: len(evidence) // 5000 + 1].astype(float)
-    likelihood = np.exp(evidence - evidence.max(axis=1, keepdims=True))
-    weights = population.weights
-    for _ in range(EM):
-        responsibility = weights * (likelihood.T @ (1 / (likelihood @ weights)))
-        weights = (responsibility + PSEUDO_IDS * population.weights) / (
-            len(likelihood) + PSEUDO_IDS
-        )
-    return population._replace(weights=weights)
+def refit_weights(
+    population: Population, samples: Samples, habits: tuple[Habits, Habits], data: Triplets
+) -> Population:
+    """Light ids may rate unlike heavy ones. Fit by EM how like each tier of activity they are.
+
+    Where the difference explains almost nothing of the whole data, it is passed over: the light
+    ids that get asked about are then mostly newcomers, on their way to being heavy.
+    """
+    own, other = habits
+    light = np.flatnonzero((own.counts > 0) & (own.counts <= LIGHT))
+    ids = light[:: len(light) // 3000 + 1]
+    if not len(ids):
+        return population
+    ratings_only = population._replace(sureness=0 * population.sureness)
+    evidence = log_evidence(ratings_only, samples, other, ids, ratings_of(ids, data)).astype(float)
+    _, tier = np.unique(np.log2(own.counts[population.candidates]) // 2, return_inverse=True)
+    members = (tier == np.arange(tier.max() + 1)[:, None]) * population.weights
+    shares = before = members.sum(axis=1)
+    members /= before[:, None]
+    likelihood = np.exp(evidence - evidence.max(axis=1, keepdims=True)) @ members.T
+    for _ in range(100):
+        responsibility = shares * (likelihood.T @ (1 / (likelihood @ shares)))
+        shares = (responsibility + PSEUDO_COUNT * before) / (len(ids) + PSEUDO_COUNT)
+    gain = np.log(likelihood @ shares / (likelihood @ before)).mean() * len(light) / len(data)
+    heeded = gain**4 / (gain**4 + NEGLIGIBLE**4)
+    return population._replace(weights=(before + heeded * (shares - before)) @ members)
 
 
 def posterior_weights(population: Population, evidence: Array) -> Array:
@@ -104,11 +124,11 @@ def posterior_weights(population: Population, evidence: Array) -> Array:
 def borrowed_weights(population: Population, evidence: Array, counts: Array, own: Habits) -> Array:
     """How much each id takes from each candidate. The rest it keeps of its own samples.
 
-    It takes less the more ratings it has, and little from a candidate that has no more.
+    It takes less the more ratings it has, and little from a candidate that has few itself.
     """
     mine = np.square(counts[:, None], dtype=np.float32)
     theirs = np.square(own.counts[population.candidates], dtype=np.float32)
-    trust = theirs / (theirs + RATIO**2 * mine) / (1 + mine / HALF_FADED**2)
+    trust = theirs / (theirs + 4 * mine + 64) / (1 + mine / HALF_FADED**2)
     return posterior_weights(population, evidence) * trust
 
 

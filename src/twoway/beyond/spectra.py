@@ -8,7 +8,6 @@ from sklearn.utils.extmath import randomized_svd
 
 from twoway.reference.notation import Array, Triplets
 
-RANK = 10
 PSEUDO_COUNT = 5  # keeps an id with a rating or two from taking a direction for itself
 
 
@@ -26,7 +25,7 @@ def as_matrix(data: Triplets, values: Array) -> sparse.csr_array:
     return sparse.csr_array((values, columns, starts), (data.N_U, data.N_D))
 
 
-def opinions(data: Triplets, levels: Array, rank: int = RANK) -> tuple[Array, Array]:
+def opinions(data: Triplets, levels: Array, rank: int) -> tuple[Array, Array]:
     """A point on the unit sphere for each user and item, near those who rate or are rated alike."""
     values = levels.astype(np.float32)[data.r]
     users, items = (
@@ -36,7 +35,7 @@ def opinions(data: Triplets, levels: Array, rank: int = RANK) -> tuple[Array, Ar
     return users, items
 
 
-def habits(data: Triplets, rank: int = RANK) -> tuple[Habits, Habits]:
+def habits(data: Triplets, rank: int) -> tuple[Habits, Habits]:
     counts = np.bincount(data.u, minlength=data.N_U), np.bincount(data.d, minlength=data.N_D)
     roots = [np.sqrt(n + PSEUDO_COUNT, dtype=np.float32) for n in counts]
     matrix = as_matrix(data, 1 / (roots[0].take(data.u) * roots[1].take(data.d)))

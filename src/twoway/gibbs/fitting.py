@@ -9,7 +9,7 @@ from twoway.beyond import logistic, population, spectra
 from twoway.beyond.spectra import Habits
 from twoway.gibbs.chain import Kept
 from twoway.gibbs.driver import Ticker, in_threads, run_chains
-from twoway.gibbs.plan import Plan
+from twoway.gibbs.plan import Plan, default_rank
 from twoway.gibbs.posterior import Posterior, Side
 from twoway.reference.notation import Array, Triplets
 
@@ -25,18 +25,22 @@ def fit(
     tick: Ticker,
 ) -> Posterior:
     """Fit the plan's model. `levels` gives each rating value's place from worst to best."""
-    needs_points = plan.spectral_start or plan.logistic_weight > 0
-    points, habits = in_threads(
+    needs_factors = plan.spectral_start or plan.logistic_weight > 0
+    rank = default_rank(data)
+    opinions, habits = in_threads(
         n_jobs,
-        partial(spectra.opinions, data, levels, spectra.RANK if needs_points else 0),
-        partial(spectra.habits, data, spectra.RANK if plan.use_selections else 0),
+        partial(spectra.opinions, data, levels, rank if needs_factors else 0),
+        partial(spectra.habits, data, rank if plan.use_selections else 0),
     )
+    factors = None
+    if needs_factors:
+        factors = logistic.fit(data, levels, opinions, habits if plan.use_selections else None)
     order = -1 if plan.exchanged else 1
     chain_seed, *side_seeds = seed.spawn(3)
     chains, history = run_chains(
         data.exchanged() if plan.exchanged else data,
         plan,
-        points[::order] if plan.spectral_start else None,
+        logistic.points(factors)[::order] if factors and plan.spectral_start else None,
         chain_seed,
         n_jobs,
         tick,
@@ -50,16 +54,16 @@ def fit(
     raw = raw.exchanged() if plan.exchanged else raw
 
     rngs = map(np.random.default_rng, side_seeds)
-    users, items, *factors = in_threads(
+    users, items = in_threads(
         n_jobs,
         partial(_with_population, raw, data, plan.population_prior, next(rngs)),
         partial(
             _with_population, raw.exchanged(), data.exchanged(), plan.population_prior, next(rngs)
         ),
-        *[partial(logistic.fit, data, levels, points, habits if plan.use_selections else None)]
-        * (plan.logistic_weight > 0),
     )
-    return raw._replace(users=users, items=items, logistic=next(iter(factors), None))
+    return raw._replace(
+        users=users, items=items, logistic=factors if plan.logistic_weight else None
+    )
 
 
 def _gather(kept: list[Kept], side: int, habits: tuple[Habits, Habits], plan: Plan) -> Side:
@@ -67,6 +71,7 @@ def _gather(kept: list[Kept], side: int, habits: tuple[Habits, Habits], plan: Pl
     n_ids, width = kept[0].sample[side].shape
     samples = np.zeros((n_ids + 1, len(kept), width), np.float32)
     np.stack([each.sample[side] for each in kept], axis=1, out=samples[:-1])
+    samples[-1] = np.tensordot(np.full(n_ids, 1 / n_ids, np.float32), samples[:-1], 1)
     alpha_U, alpha_D, alpha_R, *alpha_groups = np.array([each.priors for each in kept]).T
     grouped = side == 0 or plan.K_D is not None
     alpha = (alpha_U, alpha_D)[side] if grouped else alpha_R
@@ -83,7 +88,9 @@ def _gather(kept: list[Kept], side: int, habits: tuple[Habits, Habits], plan: Pl
 
 def _with_population(raw: Posterior, data: Triplets, for_all: bool, rng: Generator) -> Side:
     """The users, of whom the unknown one and, if `for_all`, the light ones lean on the rest."""
-    users = raw.users._replace(samples=raw.users.samples.copy())
+    habits = raw.users.habits, raw.items.habits
+    fitted = population.refit_weights(raw.users.population, raw.samples, habits, data)
+    users = raw.users._replace(samples=raw.users.samples.copy(), population=fitted)
     counts = users.habits.counts
     light = np.flatnonzero(counts < population.WELL_KNOWN) if for_all else np.array([data.N_U])
     n_batches = -(-len(light) // IDS_AT_ONCE)
@@ -93,11 +100,6 @@ def _with_population(raw: Posterior, data: Triplets, for_all: bool, rng: Generat
         evidence = population.log_evidence(
             users.population, raw.samples, raw.items.habits, ids, theirs
         )
-        if batch == 0:
-            lightest = (counts[ids] > 0) & (counts[ids] <= population.HALF_FADED)
-            users = users._replace(
-                population=population.refit_weights(users.population, evidence[lightest])
-            )
         lean(users, ids, evidence, raw.users.samples, rng)
     return users
 

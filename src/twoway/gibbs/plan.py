@@ -143,8 +143,17 @@ def make_plan(model: Any, data: Triplets, generative: bool, grouped: tuple[bool,
 
 def default_groups(n_ids: int, data: Triplets) -> int:
     """More groups the more each id tells. Spare ones cost time, and on sparse data accuracy."""
-    ratings_per_id = len(data) / np.sqrt(data.N_U * data.N_D)
-    return min(int(np.clip(round(1.5 * np.sqrt(ratings_per_id)), 3, 16)), n_ids)
+    return min(int(np.clip(round(1.5 * richness(data)), 3, 16)), n_ids)
+
+
+def default_rank(data: Triplets) -> int:
+    """How many singular vectors and logistic factors the data can support."""
+    return int(np.clip(round(1.2 * richness(data)), 2, 10))
+
+
+def richness(data: Triplets) -> float:
+    """The square root of a typical id's number of ratings."""
+    return np.sqrt(len(data) / np.sqrt(data.N_U * data.N_D))
 
 
 def default_sweeps(data: Triplets) -> int:

@@ -34,11 +34,25 @@ def hyperpriors(plan: Plan) -> dict[str, Hyperprior]:
     """The priors that this plan samples, by their names in `Priors`."""
     unused = set() if plan.generative else {"alpha_u_star", "alpha_d_star"}
     unused |= set() if plan.K_D else {"alpha_D", "alpha_d_star"}
+    learned = dict.fromkeys(Priors._fields, LEARNED) | {
+        "alpha_U": for_memberships(plan.K_U),
+        "alpha_D": for_memberships(plan.K_D or 1),
+        "alpha_R": LEARNED_FOR_RATINGS,
+    }
     return {
-        name: FLAT if how == "flat" else LEARNED_FOR_RATINGS if name == "alpha_R" else LEARNED
+        name: FLAT if how == "flat" else learned[name]
         for name, how in zip(Priors._fields, plan.alphas, strict=True)
         if isinstance(how, str) and name not in unused
     }
+
+
+def for_memberships(K: int) -> Hyperprior:
+    """The more groups there are, the fewer of them an id needs.
+
+    Without this bound a generative model raises α to explain why ids are about equally active,
+    and so blurs their groups.
+    """
+    return LEARNED._replace(high=max(5 / K**2, 0.02))
 
 
 def initial_priors(plan: Plan) -> Priors:
