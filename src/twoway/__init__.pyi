@@ -51,3 +51,5 @@ from .readers import (
     read_table as read_table,
 )
 from .storage import ModelFileError as ModelFileError, load as load
+
+__version__: str

@@ -51,7 +51,7 @@ def save(model: Recommender, path: str | os.PathLike, *, ratings: bool = True) -
     }
     entries["checksum"] = np.array(_checksum(entries))
     with replacing(path) as file:
-        np.savez(file, **entries)  # type: ignore[arg-type]
+        np.savez(file, **entries)
 
 
 def load(path: str | os.PathLike) -> Any:
@@ -117,7 +117,7 @@ def _build(entries: Entries) -> Recommender:
 
 
 def _estimator(name: str) -> Any:
-    found = getattr(twoway, name) if name in twoway.__all__ else None
+    found = getattr(twoway, name, None)
     return found if isinstance(found, type) and issubclass(found, Recommender) else None
 
 

@@ -1,5 +1,6 @@
 """The commands that ask a saved model something."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,7 @@ def predict(
     asked = twoway.read_pairs(shared.source(pairs), **shared.reader_options(options))
     table = asked.assign(**_predictions(fitted, asked))
     if interval:
+        warnings.simplefilter("ignore", twoway.UnknownIdWarning)  # it has just been given
         table[["lower", "upper"]] = fitted.predict_interval(asked, interval)
     show(table, output)
 

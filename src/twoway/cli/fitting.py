@@ -65,6 +65,7 @@ def fold_in(
       twoway fold-in model.npz newcomer.csv -o newer.npz
       echo me,Jaws,5 | twoway fold-in model.npz - -o model.npz
     """
+    from twoway.columns import RowError
     from twoway.scales import spell
 
     shared.protect(output, file)
@@ -76,11 +77,15 @@ def fold_in(
         rows = rows[~rows["rating"].map(spell).isin(gaps)]
     if rows.empty:
         raise ValueError(f"{file}: there are no ratings.")
-    new = old.fold_in(rows)
+    try:
+        new = old.fold_in(rows)
+    except RowError as error:  # the rows no longer match the file's lines, so name the pair
+        user, item = rows[["user", "item"]].to_numpy(object)[error.rows[0]]
+        raise ValueError(f"{file}: user {user!r}, item {item!r}: {error.cause}") from None
     new.save(output, ratings=not without_ratings)
     before, after = old.ratings_, new.ratings_
     note(
-        f"Saved to {output}. New ratings: {len(after) - len(before):,}; new users:"
+        f"Saved to {output}. Rows: {len(rows):,}; new users:"
         f" {after.n_users - before.n_users:,}; new items: {after.n_items - before.n_items:,}."
     )
 

@@ -26,8 +26,8 @@ PHRASES = {
     r"Fit twoway\.TwoWay to them, or pass .*": "Use --model two-way, or count every row as one"
     " with --selections.",
     r"; see convergence_ for the traces": "",
-    r"(?:n_)?((?:user|item)_groups|burn_in|samples|chains|clusters|new_users|new_items|held_out)"
-    r"\b(=?)": lambda found: f"--{found[1].replace('_', '-')}{' ' * len(found[2])}",
+    r"(?:n_|(?=new_|held_))((?:user|item)_groups|burn_in|samples|chains|clusters|new_users|new_items"
+    r"|held_out)\b(=?)": lambda found: f"--{found[1].replace('_', '-')}{' ' * len(found[2])}",
     r"(user|item|rating|layout|separator|encoding|sheet|members|missing|duplicates|codes|threshold"
     r"|positive)=(?=(['\"\w]|-\d)?)": lambda found: f"--{found[1]}{' ' * bool(found[2])}",
 }
@@ -45,17 +45,20 @@ class Program(click.Group):
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
         except KeyboardInterrupt:
-            _fail("Interrupted.", INTERRUPTED)
+            raise click.Abort from None  # before Click adds an empty line
         except BrokenPipeError:  # the reader, such as `head`, has all that it wants
             _drop_output()
             sys.exit(CLOSED_PIPE)
 
-    def main(self, *arguments: Any, **options: Any) -> NoReturn:  # type: ignore[override]
+    def main(self, *arguments: Any, **options: Any) -> NoReturn:
+        options["standalone_mode"] = False
         try:
-            sys.exit(super().main(*arguments, **options | {"standalone_mode": False}) or 0)
+            sys.exit(super().main(*arguments, **options) or 0)
         except click.exceptions.NoArgsIsHelpError as error:
             click.echo(error.format_message())
             sys.exit(0)
+        except click.Abort:
+            _fail("Interrupted.", INTERRUPTED)
         except click.UsageError as error:
             hint = f" See '{error.ctx.command_path} --help'." if error.ctx else ""
             _fail(f"Error: {error.format_message()}{hint}", error.exit_code)
@@ -100,9 +103,10 @@ def _is_control(char: str) -> bool:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
-        if error.filename is None:
-            _drop_output()
-        return f"{error.filename or 'the output'}: {error.strerror}."
+        if error.filename:
+            return f"{error.filename}: {error.strerror}."
+        _drop_output()
+        return f"{error.strerror}."
     if isinstance(error, MemoryError):
         return in_options(str(error)) or "There is not enough memory."
     if isinstance(error, ValueError | TypeError | OSError | ImportError):

@@ -58,10 +58,6 @@ def count(flag: str, default: int, text: str, least: int = 1) -> Callable:
     return option(flag, type=kind, default=default, show_default=True, metavar="N", help=text)
 
 
-def _column(text: str) -> str | int:
-    return int(text) if text.isdecimal() else text
-
-
 def _assignments(_: Any, __: Any, texts: tuple[str, ...]) -> dict[str, str] | None:
     pairs = [part.partition("=") for text in texts for part in text.split(",")]
     if not all(name and sign for name, sign, _ in pairs):
@@ -113,8 +109,8 @@ running = together(
     ),
 )
 pair_columns = together(
-    option("--user", type=_column, metavar="COLUMN", help="By name, or by position from 0."),
-    option("--item", type=_column, metavar="COLUMN", help="Likewise."),
+    option("--user", metavar="COLUMN", help="By name, or by position from 0."),
+    option("--item", metavar="COLUMN", help="Likewise."),
 )
 file_format = together(
     option("--layout", type=click.Choice(["long", "wide"]), help="A row per rating, or per user."),
@@ -125,7 +121,7 @@ file_format = together(
 )
 rating_file = together(
     pair_columns,
-    option("--rating", type=_column, metavar="COLUMN", help="Likewise."),
+    option("--rating", metavar="COLUMN", help="Likewise."),
     option("--selections", is_flag=True, help="Every row is a click or purchase, with no rating."),
     option("--no-ids", is_flag=True, help="A wide table has no column of user ids."),
     file_format,

@@ -41,11 +41,11 @@ def demo(seed: int, backend: str) -> None:
     if backend == "reference":
         votes = votes.take(votes.items % 12 == 0).filter()
         settings |= {"n_user_groups": 3, "n_item_groups": 3, "n_chains": 1}
-    sweeps = {"n_burn_in": 100, "n_samples": 100} if backend == "reference" else {}
-    published = {"n_user_groups": 4, "n_item_groups": 2, "hellinger_tol": None}
+        settings |= {"n_burn_in": 100, "n_samples": 100}
+    published = {"n_user_groups": 4, "n_item_groups": 4, "hellinger_tol": None}
     models = {
-        "Two-Way": twoway.TwoWay(**settings | sweeps),
-        "Two-Way, as published": twoway.TwoWay.as_published(**published | settings | sweeps),
+        "Two-Way": twoway.TwoWay(**settings),
+        "Two-Way as published": twoway.TwoWay.as_published(**published | settings),
         "Offsets": twoway.Offsets(),
         "Item frequency": twoway.ItemFrequency(),
         "User frequency": twoway.UserFrequency(),
@@ -70,28 +70,29 @@ def demo(seed: int, backend: str) -> None:
             label: f"{scores.perplexity[key]:5.2f} {scores.accuracy[key]:4.0%}"
             for key, label in SCENARIOS.items()
         }
-        rows.append({"": name, **cells, "   fit": f"{seconds:4.1f} s"})
+        rows.append({"": name, **cells, " fit": f"{seconds:.1f}s"})
     say("Perplexity (1 is perfect, 2 is a coin flip) and votes predicted right:\n")
     say(aligned(pd.DataFrame(rows)))
     if any(row[""].endswith("*") for row in rows):
         say("* Stopped before its chains had settled, to keep this short.")
-    say("\nSome new senators: Two-Way's chance of a yea, and the real vote (-: none to predict).\n")
-    say(aligned(pd.DataFrame(_senators(models["Two-Way"], split))))
+    say("\nSome of the new senators: Two-Way's chance of a yea, then the real vote.\n")
+    say(aligned(pd.DataFrame(_senators(models["Two-Way"], split, seed))))
     say("\nNext, with ratings of your own: twoway fit FILE -o model.npz (see twoway --help)")
 
 
-def _senators(model: Any, split: Any) -> list[dict[str, str]]:
-    """Two newcomers of each party, on the roll calls that the model finds the most telling."""
-    hidden, info = split.test.to_frame(), split.test.user_info
-    hidden["chance"] = model.predict_rating(split.test)
-    roll_calls = model.next_questions("someone new", N_SHOWN)["item"]
+def _senators(model: Any, split: Any, seed: int) -> list[dict[str, str]]:
+    """Two newcomers of each party, on a random few of the roll calls hidden for all of them."""
+    senators = split.test.user_info.loc[split.new_users].groupby("party").head(2)
+    hidden = split.test.to_frame().assign(chance=model.predict_rating(split.test))
+    hidden = hidden[hidden["user"].isin(senators.index)]
+    n_votes = hidden.groupby("item").size()
+    roll_calls = n_votes.sample(frac=1, random_state=seed % 2**32).nlargest(N_SHOWN).index
     rows = []
-    for id_, senator in info.loc[split.new_users].groupby("party").head(2).iterrows():
+    for id_, senator in senators.iterrows():
         hers = hidden[hidden["user"] == id_].set_index("item")
         row = {"": f"{senator['name']} ({senator['party'][0]}, {senator['state']})"}
-        for item, vote in hers.reindex(roll_calls).iterrows():
-            cast = {0: "nay", 1: "yea"}.get(vote["rating"])
-            row[f"no. {item}"] = f"{vote['chance']:4.0%} {cast}" if cast else "   -"
+        for item, vote in hers[hers.index.isin(roll_calls)].iterrows():
+            row[f"no. {item}"] = f"{vote['chance']:4.0%} {'yea' if vote['rating'] else 'nay'}"
         n_right = ((hers["chance"] > 0.5) == hers["rating"]).sum()
         rows.append(row | {"right in all": f"{n_right} of {len(hers)}"})
     return rows
@@ -129,7 +130,9 @@ def reproduce(name: str, output: Path | None, seed: int, backend: str) -> None:
         for key, table in tables.items():
             show(table, output / f"{key}.csv")
     elif sys.stdout.isatty():
-        say("\n\n".join(f"{key}\n{aligned(table)}" for key, table in tables.items()))
+        for key, table in tables.items():
+            say(f"\n{key}")
+            show(table)
     elif len(tables) == 1:
         show(*tables.values())
     else:

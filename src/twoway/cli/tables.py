@@ -1,6 +1,8 @@
 """Tables: aligned for a person, CSV for a program, and guarded CSV for a spreadsheet."""
 
+import csv
 import re
+import shutil
 import sys
 import unicodedata
 from pathlib import Path
@@ -20,10 +22,12 @@ def show(table: Any, output: Path | None = None) -> None:
             # Excel reads UTF-8 only after a byte-order mark.
             file.write(text.encode("ascii" if text.isascii() else "utf-8-sig"))
     elif sys.stdout.isatty():
-        say(aligned(table))
+        say(aligned(table, shutil.get_terminal_size().columns))
     else:
-        sys.stdout.flush()
-        table.to_csv(sys.stdout.buffer, index=False, lineterminator="\n", encoding="utf-8")
+        text = table.to_csv(index=False, lineterminator="\n")
+        if "\r" in text:  # which the csv module may leave unquoted
+            text = table.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+        sys.stdout.buffer.write(text.encode())
         sys.stdout.flush()
 
 
@@ -32,21 +36,36 @@ def say(text: str = "") -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
-def aligned(table: Any) -> str:
-    """A frame's columns as lines, with text to the left and numbers to the right."""
-    columns = []
-    for name, column in table.items():
-        form = "{:.3f}".format if column.dtype.kind == "f" and name not in ("user", "item") else str
-        texts = [
-            "" if is_gap else printable(form(cell))
-            for cell, is_gap in zip(column.tolist(), column.isna(), strict=True)
-        ]
-        texts.insert(0, printable(name))
-        widths = [_width(text) for text in texts]
-        widest, is_number = max(widths), column.dtype.kind in "iuf"
-        gaps = (" " * (widest - width) for width in widths)
-        columns.append([g + t if is_number else t + g for t, g in zip(texts, gaps, strict=True)])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+def aligned(table: Any, width: float = float("inf")) -> str:
+    """A frame's columns as lines. Those beyond the width go below, beside the first one again."""
+    first, *others = (_padded(name, column) for name, column in table.items())
+    blocks = [[first]]
+    for column in others:
+        used = sum(_width(each[0]) + 2 for each in blocks[-1])
+        if column is others[-1] and table.columns[-1] == "title" and used + 20 <= width:
+            column = [text.rstrip() for text in column]
+            column = [
+                t if used + len(t) <= width else t[: int(width) - used - 1] + "…" for t in column
+            ]
+        elif used + _width(column[0]) > width and len(blocks[-1]) > 1:
+            blocks.append([first])
+        blocks[-1].append(column)
+    return "\n\n".join(
+        "\n".join("  ".join(row).rstrip() for row in zip(*block, strict=True)) for block in blocks
+    )
+
+
+def _padded(name: Any, column: Any) -> list[str]:
+    """The heading and the cells at one width, with text to the left and numbers to the right."""
+    form = "{}"
+    if column.dtype.kind == "f" and name not in ("user", "item"):
+        form = "{:.5f}" if 0 < column.abs().max() < 0.05 else "{:.3f}"
+    cells = zip(column.tolist(), column.isna(), strict=True)
+    texts = [printable(name), *("" if gap else printable(form.format(cell)) for cell, gap in cells)]
+    widths = [_width(text) for text in texts]
+    widest, is_number = max(widths), column.dtype.kind in "iuf"
+    gaps = (" " * (widest - width) for width in widths)
+    return [gap + text if is_number else text + gap for text, gap in zip(texts, gaps, strict=True)]
 
 
 def _width(text: str) -> int:

@@ -49,9 +49,17 @@ def user_map(model: Any, by: Any = None, *, annotate: Any = None, ax: Axes | Non
     places, shares = leading_components(_predictions(model, users), 2)
 
     ax = axes(ax, 7, 4.8)
+    x, y = places.T
     size = 30 if len(users) < 1000 else 12
     dots = [
-        ax.scatter(*places[labels == label].T, size, alpha=0.75, linewidths=0, **series_style(n))
+        ax.scatter(
+            x[labels == label],
+            y[labels == label],
+            size,
+            alpha=0.75,
+            linewidths=0,
+            **series_style(n),
+        )
         for n, label in enumerate(labels.cat.categories)
     ]
     if len(dots) > 1:
@@ -62,7 +70,7 @@ def user_map(model: Any, by: Any = None, *, annotate: Any = None, ax: Axes | Non
         names = [info["name"].dropna().get(id_, id_) for id_ in names]
     _name_places(ax, names, places[users.searchsorted(named)])
     ax.set(xticks=[], yticks=[])
-    ax.set_xlabel(f"first component of the predictions ({shares[0]:.0%} of their variance)")
+    ax.set_xlabel(f"first component ({shares[0]:.0%} of the variance)")
     ax.set_ylabel(f"second component ({shares[1]:.0%})")
     return ax
 

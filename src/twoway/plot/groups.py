@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colorbar import Colorbar
 from matplotlib.image import AxesImage
 from matplotlib.ticker import PercentFormatter
 
@@ -59,7 +60,7 @@ def rating_matrix(model: Any, *, ax: Axes | None = None) -> Axes:
         interpolation_stage="rgba",
     )
     if not ratings.is_selections:
-        bar = ax.figure.colorbar(image, ax=ax, label="rating (white: not rated)")
+        bar = _colour_bar(ax, image, label="rating (white: not rated)")
         if len(worth) <= 11:
             bar.set_ticks(worth.tolist(), labels=list(map(as_text, _class_names(ratings))))
     return ax
@@ -77,7 +78,7 @@ def rating_table(model: Any, *, ax: Axes | None = None) -> Axes:
         name = f"probability of {as_text(_class_names(ratings)[worth.argmax()])}"
     ax = axes(ax)
     image = _heat_map(ax, table, RATING_COLOURS, worth.min(), worth.max(), "{:.2f}")
-    ax.figure.colorbar(image, ax=ax, label=name)
+    _colour_bar(ax, image, label=name)
     return ax
 
 
@@ -102,7 +103,7 @@ def memberships(model: Any, by: Any = None, *, side: str = "user", ax: Axes | No
     ax = axes(ax)
     image = _heat_map(ax, table, colormaps["Blues"], 0, 1, "{:.0%}", least_numbered=0.005)
     name = "membership" if by is None else "mean membership"
-    ax.figure.colorbar(image, ax=ax, label=name, format=PercentFormatter(1))
+    _colour_bar(ax, image, label=name, format=PercentFormatter(1))
     return ax
 
 
@@ -150,6 +151,11 @@ def _arrange(model: Any, side: str, table: Array | None, axis: Axis) -> Array:
     axis.grid(which="minor", color="black", linewidth=0.5)
     axis.set_label_text(f"{n_ids:,} {side}s, by group")
     return np.lexsort((shares @ order.argsort(), main)).argsort()
+
+
+def _colour_bar(ax: Axes, image: AxesImage, **options: Any) -> Colorbar:
+    """A bar that stays beside its axes, whatever else the figure holds."""
+    return ax.figure.colorbar(image, ax.inset_axes((1.03, 0, 0.035, 1)), **options)
 
 
 def _heat_map(

@@ -1,0 +1,202 @@
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import twoway
+from twoway.cli import main, options
+
+pytestmark = pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
+SHORT = "--chains 1 --burn-in 3 --samples 3"
+
+
+def test_predictions_are_the_librarys_in_the_files_order(model, run):
+    result = run("predict model.npz - --interval 0.9", "u1,i0\nu0,i0\nnobody,i0\nu1,i0\n")
+    table = result.table()
+    assert list(table) == ["user", "item", "prediction", "probability", "lower", "upper"]
+    assert table.user.tolist() == ["u1", "u0", "nobody", "u1"]
+    assert table.prediction[:2].tolist() == ["no", "yes"]
+    with pytest.warns(twoway.UnknownIdWarning):
+        expected = twoway.load("model.npz").predict_rating(table[["user", "item"]])
+    np.testing.assert_allclose(table.probability, expected)
+    assert re.fullmatch(r"Warning: 1 unknown user \('nobody'\).* fold-in .*\n", result.stderr)
+
+
+def test_recommend_gives_as_many_as_are_unrated(model, run):
+    assert run("recommend model.npz u3").table().item.tolist() == ["i3"]
+    assert len(run("recommend model.npz u3 --include-seen").table()) == 10
+    assert run("recommend model.npz u3 u4").table().user.tolist() == ["u3", "u4"]
+    assert len(run("recommend model.npz --all").table()) == 20
+
+
+def test_a_newcomer_is_asked_folded_in_and_served(model, run):
+    before = Path("model.npz").read_bytes()
+    asked = run("questions model.npz me -n 4").table().item
+    answers = "".join(f"me,{item},{'YES' if int(item[1:]) % 2 else 'n'}\n" for item in asked)
+    assert "new users: 1; new items: 0" in run("fold-in model.npz - -o new.npz", answers).stderr
+    best = run("recommend new.npz me -n 5").table().item
+    assert all(int(item[1:]) % 2 and item not in set(asked) for item in best)
+    assert Path("model.npz").read_bytes() == before
+
+
+def test_fold_in_reads_stars_as_the_fit_did(run, refuse):
+    run("fit - -o m.npz --model item-frequency --threshold 4", "a,x,5\na,y,2\nb,x,1\n")
+    run("fold-in m.npz - -o m.npz --missing 9", "c,z,4\nc,x,9\nd,z,5\n")
+    assert run("predict m.npz -", "a,z\na,x\n").table().probability.tolist() == [1, 0.5]
+    assert "user 'c', item 'y': the rating 'so-so'" in refuse(
+        "fold-in m.npz - -o n", "user,item,rating\nc,y,so-so\n"
+    )
+
+
+def test_groups_by_user_item_and_table(model, run):
+    users = run("groups model.npz --shares").table()
+    assert list(users) == ["user", "group", "membership", "group_0", "group_1"]
+    assert (users.user.str[1:].astype(int) % 2).groupby(users.group).nunique().tolist() == [1, 1]
+    assert len(run("groups model.npz --items").table().item) == 20
+    table = run("groups model.npz --table").table(index_col="user_group")
+    np.testing.assert_allclose(table, twoway.load("model.npz").rating_table_)
+
+
+def test_groups_and_lists_carry_names_parties_and_titles(run):
+    votes = twoway.datasets.senate()
+    titles = pd.DataFrame({"title": [f"Bill {n}" for n in votes.item_ids]}, votes.item_ids)
+    twoway.VariationalURP(2, random_state=0).fit(replace(votes, item_info=titles)).save("m.npz")
+    assert list(run("groups m.npz").table())[:4] == ["user", "name", "party", "state"]
+    counts = run("groups m.npz --by party").table(index_col="party")
+    assert counts.sum(axis=1).to_dict() == {"Republican": 56, "Democrat": 46}
+    best = run("recommend m.npz Akaka").table()
+    assert best.title.tolist() == [f"Bill {n}" for n in best.item]
+    assert len(run("groups m.npz --table").table()) == votes.n_items
+
+
+def test_evaluate_sets_the_scenarios_beside_the_baselines(run):
+    line = "evaluate votes.csv --new-users 3 --new-items 0.2 --repeats 1 --burn-in 9 --samples 9"
+    scores = run(line).table(index_col=["scenario", "model"]).perplexity.unstack()
+    assert set(scores.index) == {"new_item", "new_user", "either_new", "both_new"}
+    assert set(scores) == {"two-way", "offsets", "item-frequency", "user-frequency", "naive"}
+    assert set(scores.idxmin(axis=1)) == {"two-way"}
+
+
+def test_a_log_of_two_columns_goes_to_the_mixture(run):
+    run("fit clicks.csv -o m.npz")
+    assert type(twoway.load("m.npz")) is twoway.IterativeMixture
+    run("fold-in m.npz - -o m.npz", "me,i1\nme,i3\n")
+    assert all(int(item[1:]) % 2 for item in run("recommend m.npz me -n 5").table().item)
+    assert np.diff(run("predict m.npz -", "me,i0\nme,i5\n").table().probability) > 0
+    scores = run("evaluate clicks.csv -n 2 --repeats 1").table(index_col="model")
+    assert scores.recall["mixture"] > scores.recall["popularity"]
+
+
+@pytest.mark.parametrize("name", options.MODELS)
+def test_every_model_can_be_chosen(name, run):
+    file = "clicks.csv" if name in ("mixture", "popularity") else "votes.csv"
+    is_gibbs = hasattr(getattr(twoway, options.MODELS[name]), "next_questions")
+    run(f"fit {file} -o m.npz --model {name} {SHORT * is_gibbs}")
+    assert type(twoway.load("m.npz")).__name__ == options.MODELS[name]
+    assert len(run("recommend m.npz u0 -n 1").table()) == 1
+
+
+def test_the_seed_decides_and_the_backend_does_not(run):
+    def predictions(more):
+        run(f"fit votes.csv -o m.npz --published --set hellinger_tol=None {SHORT} {more}")
+        return run("predict m.npz votes.csv").table().probability
+
+    np.testing.assert_allclose(predictions(""), predictions("--backend reference"), atol=1e-6)
+    assert twoway.load("m.npz").get_params()["backend"] == "reference"
+    assert not np.allclose(predictions(""), predictions("--seed 1"))
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("p,q,r\n1,x,a\n0,y,a\n1,x,b\n", "--user r --item 1 --rating p"),
+        ("a\tx\t1\na\ty\t0\nb\tx\t1\n", r"--no-header --layout long --separator '\t'"),
+        ("1,x,a\n0,y,a\n1,x,b\n", "--user 2 --item 1 --rating 0"),
+        ("x,y,7\n1,0,a\n1,,b\n", "--layout wide --header --user 7"),
+        ("a,x,5\na,y,2\nb,x,4\nb,y,0\n", "--threshold 4 --missing 0"),
+        ("a,x,A\na,y,B\nb,x,C\n", "--positive A --positive C"),
+        ("a,x,0\na,x,1\na,y,0\nb,x,1\n", "--duplicates last"),
+        ("a,x,7\na,y,8\nb,x,7\nb,y,9\n", "--codes 7=yes,8=no --codes 9="),
+        ("user,x,y\na,1,0\nb,1,\n", "--layout wide --header"),
+        ("user,item,rating,é\na,x,1,\na,y,0,\nb,x,1,\n", "--encoding cp1252"),
+    ],
+)
+def test_reader_options_give_the_clean_ratings(text, flags, run):
+    run(f"fit - -o m.npz --model naive {flags}", text.encode("cp1252"))
+    rows = twoway.load("m.npz").ratings_.to_frame().to_numpy().tolist()
+    assert rows == [["a", "x", 1], ["a", "y", 0], ["b", "x", 1]]
+
+
+def test_what_is_left_out_is_reported(run):
+    text = "a,x,1\na,y,0\nb,x,0\nb,y,\nc,x,1\nc,y,1\n"
+    result = run("fit - -o m.npz --model naive --min-user-ratings 2", text)
+    assert "Left out: 1 missing rating; 1 user by the filter." in result.stderr
+
+
+def test_a_workbook_asks_for_its_sheet(run, refuse):
+    with pd.ExcelWriter("book.xlsx") as book:
+        for sheet in "2019", "2020":
+            pd.read_csv("votes.csv", nrows=int(sheet[2:])).to_excel(
+                book, sheet_name=sheet, index=False
+            )
+    assert "Choose one with --sheet." in refuse("fit book.xlsx -o m.npz")
+    run("fit book.xlsx -o m.npz --model naive --sheet 2020")
+    assert len(twoway.load("m.npz").ratings_) == 20
+
+
+def test_stars_get_an_expected_rating_and_unclear_values_a_probability_each(run, refuse):
+    run("fit - -o m.npz --model item-frequency", "196;x;3,5\n7;x;5\n7;y;1\n")
+    result = run("predict m.npz -", "196.0,x\n")
+    assert (
+        result.stdout
+        == "user,item,prediction,expected_rating,p_1,p_3.5,p_5\n196,x,3.5,4.25,0.0,0.5,0.5\n"
+    )
+    assert run("recommend m.npz 196").table().item.tolist() == ["y"]
+    assert "unknown user ('007')" in run("recommend m.npz 007").stderr
+    run("fit - -o m.npz --model item-frequency", "a,x,A\nb,x,B\n")
+    assert list(run("predict m.npz -", "a,x\n").table())[2:] == ["prediction", "p_A", "p_B"]
+    assert "--positive when you fit" in refuse("recommend m.npz a")
+
+
+def test_a_model_without_its_ratings(run, refuse):
+    run("fit votes.csv -o m.npz --model offsets --without-ratings")
+    assert len(twoway.load("m.npz").ratings_) == 0
+    assert "Pass --include-seen" in refuse("recommend m.npz u0")
+
+
+def test_the_demo_beats_its_baselines_and_names_senators(run):
+    result = run("demo")
+    scores = {
+        name: float(re.search(rf"^{name}  +(\S+)", result.stdout, re.M)[1])
+        for name in ("Two-Way", "Offsets", "Item frequency", "User frequency")
+    }
+    assert min(scores, key=scores.get) == "Two-Way"
+    assert len(re.findall(r"^\w+ \([DR], \w\w\) .* \d+ of \d+$", result.stdout, re.M)) == 4
+    assert max(map(len, result.stdout.splitlines())) <= 80
+    assert not result.stderr
+
+
+def test_reproduce_passes_its_options_on_and_keeps_tables_apart(run, refuse, monkeypatch):
+    table, calls = pd.DataFrame({("all", "ours"): {"Two-Way": 1.5}}), []
+
+    def reproduce(name, **given):
+        calls.append((name, given["backend"], given["random_state"]))
+        return {"one": table} | ({"two": table} if name == "all" else {})
+
+    monkeypatch.setattr(twoway.paper, "reproduce", reproduce)
+    assert (
+        run("reproduce table3 --seed 2 --backend reference").stdout == "row,all_ours\nTwo-Way,1.5\n"
+    )
+    assert calls == [("table3", "reference", 2)]
+    assert run("reproduce all").table().table.tolist() == ["one", "two"]
+    run("reproduce all -o tables")
+    assert sorted(path.name for path in Path("tables").iterdir()) == ["one.csv", "two.csv"]
+    assert "table6" in refuse("reproduce table99")
+
+
+@pytest.mark.parametrize("command", ["", *main.commands])
+def test_help_has_examples(command, run):
+    assert re.search(rf"Examples?:\n +twoway {command}", run(f"{command} --help").stdout)

@@ -1,0 +1,198 @@
+import io
+from dataclasses import replace
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot as plt
+from matplotlib.figure import Figure
+from sklearn.exceptions import NotFittedError
+
+import twoway
+from twoway import Ratings, plot
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+matplotlib.use("agg")
+
+SHORT = {"n_chains": 2, "n_burn_in": 12, "n_samples": 12, "random_state": 0}
+ODD = ["$x$", r"$\nope$", "_first", "<b>"]
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+@pytest.fixture(scope="module")
+def blocks():
+    """Even users like even items and odd users odd ones, so the ids' order hides two blocks."""
+    ratings = Ratings.from_matrix(np.add.outer(range(20), range(1, 31)) % 2)
+    return replace(ratings, user_info=pd.DataFrame({"party": ["even", "odd"] * 10}))
+
+
+@pytest.fixture(scope="module")
+def model(blocks):
+    return twoway.TwoWay(2, 2, tempering=0.9, **SHORT).fit(blocks)
+
+
+@pytest.fixture(scope="module")
+def comparison(blocks):
+    models = {ODD[0]: twoway.UserFrequency(), ODD[2]: twoway.ItemFrequency()}
+    return twoway.compare(models, blocks, n_repeats=2, random_state=0)
+
+
+def legend_of(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def drawn(ax):
+    """The SVG of the figure, in which text that stays text stands as it is."""
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        ax.figure.savefig(file := io.StringIO(), format="svg")
+    return file.getvalue().replace("&lt;", "<").replace("&gt;", ">")
+
+
+@pytest.mark.parametrize("name", plot.__all__)
+def test_each_plot_is_labelled_and_returns_its_axes(name, model, comparison, blocks, ax):
+    special = {
+        "calibration": (model, blocks),
+        "scenarios": (comparison,),
+        "known_ratings": ({3: comparison},),
+    }
+    draw, arguments, before = getattr(plot, name), special.get(name, (model,)), plt.get_fignums()
+    assert draw(*arguments, ax=ax) is ax
+    assert plt.get_fignums() == before
+    own = draw(*arguments)
+    assert own.get_xlabel() in drawn(own)
+    assert own.get_xlabel() and own.get_ylabel()
+    plt.close(own.figure)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        twoway.TwoWay(2, 2, **SHORT),
+        twoway.UserURP(2, **SHORT),
+        twoway.ItemURP(n_item_groups=2, **SHORT),
+        twoway.VariationalURP(2, random_state=0),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_the_sorted_matrix_and_the_table_show_the_blocks(estimator, blocks):
+    model = estimator.fit(blocks)
+    picture = plot.rating_matrix(model, ax=Figure().subplots()).images[0].get_array()
+    assert picture.shape == (20, 30)
+    assert np.diff(picture, axis=0).any(axis=1).sum() == np.diff(picture).any(axis=0).sum() == 1
+    table = plot.rating_table(model, ax=Figure().subplots()).images[0].get_array()
+    assert sorted(table.ravel()) == sorted(model.rating_table_.to_numpy().ravel())
+    assert plot.convergence(model, ax=Figure().subplots()).lines
+
+
+def test_the_tables_cells_stand_under_their_own_labels(model, ax):
+    plot.rating_table(model, ax=ax)
+    rows, columns = ([int(t.get_text()) for t in a.get_ticklabels()] for a in (ax.yaxis, ax.xaxis))
+    np.testing.assert_array_equal(ax.images[0].get_array(), model.rating_table_.loc[rows, columns])
+
+
+def test_a_huge_sparse_matrix_is_never_built(ax):
+    ids = np.arange(50_000)
+    model = twoway.Popularity().fit(np.c_[ids, ids])
+    picture = plot.rating_matrix(model, ax=ax).images[0].get_array()
+    assert picture.size < len(ids)
+    assert np.array_equal(~picture.mask, np.eye(len(picture)))
+
+
+def test_memberships_are_averaged_by_label(model, ax):
+    plot.memberships(model, "party", ax=ax)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["even (10)", "odd (10)"]
+    np.testing.assert_allclose(ax.images[0].get_array()[1], model.user_groups_[1::2].mean())
+
+
+def test_labels_find_their_ids_in_any_spelling(model, ax):
+    plot.memberships(model, {"3": "mine", 5.0: "mine", 99: "nobody's"}, side="item", ax=ax)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["unlabelled (28)", "mine (2)"]
+
+
+def test_the_map_parts_the_parties_by_place_colour_and_marker(model, ax):
+    even, odd = plot.user_map(model, "party", ax=ax).collections
+    assert (np.outer(even.get_offsets()[:, 0], odd.get_offsets()[:, 0]) < 0).all()
+    assert not np.array_equal(even.get_facecolor(), odd.get_facecolor())
+    assert len(even.get_paths()[0]) != len(odd.get_paths()[0])
+
+
+def test_rare_labels_are_pooled(model, ax):
+    labels = legend_of(plot.user_map(model, {n: n for n in range(20)}, ax=ax))
+    assert (len(labels), labels[-1]) == (7, "others")
+    assert sum(len(dots.get_offsets()) for dots in ax.collections) == 20
+
+
+def test_convergence_shows_the_record_and_its_phases(model, ax):
+    plot.convergence(model, ax=ax)
+    shown = np.concatenate([line.get_ydata() for line in ax.lines])
+    np.testing.assert_array_equal(shown, model.convergence_.hellinger)
+    assert legend_of(ax) == ["tempered burn-in", "burn-in"]
+    assert len(plot.convergence(model, "log_likelihood", ax=Figure().subplots()).lines) == 2
+
+
+def test_calibration_is_of_the_better_value(ax):
+    pairs = [(user, "x") for user in range(4)]
+    model = twoway.ItemFrequency().fit(pairs, ["aye", "aye", "aye", "no"])
+    test = Ratings.from_arrays(*zip(*pairs, strict=True), ["aye", "no", "no", "no"])
+    assert plot.calibration(model, test, ax=ax).lines[1].get_xydata().tolist() == [[0.75, 0.25]]
+
+
+def test_scores_are_drawn_as_they_are(comparison, ax):
+    plot.scenarios(comparison, "accuracy", ax=ax)
+    np.testing.assert_array_equal(
+        [line.get_ydata() for line in ax.lines], comparison.mean("accuracy")
+    )
+    assert "higher is better" in ax.get_ylabel()
+    scores = {k: {"m": pd.DataFrame({"perplexity": {"new_user": 1 + 1 / k}})} for k in (20, 1)}
+    line = plot.known_ratings(scores, ax=Figure().subplots()).lines[0]
+    assert line.get_xydata().tolist() == [[1, 2], [20, 1.05]]
+
+
+def test_users_text_stays_text(comparison):
+    rows = [
+        (user, item, ODD[(u + i) % 2]) for u, user in enumerate(ODD) for i, item in enumerate(ODD)
+    ]
+    model = twoway.UserURP(2, **SHORT).fit(Ratings.from_frame(rows))
+    for draw, arguments, texts in [
+        (plot.rating_matrix, {}, ODD[:2]),
+        (plot.rating_table, {}, ODD),
+        (plot.memberships, {}, ODD),
+        (plot.user_map, {"by": dict(zip(ODD, ODD, strict=True))}, ODD),
+        (plot.user_map, {"annotate": ODD}, ODD),
+    ]:
+        svg = drawn(draw(model, **arguments, ax=Figure().subplots()))
+        assert all(f">{text}</text>" in svg for text in texts)
+    svg = drawn(plot.scenarios(comparison, ax=Figure().subplots()))
+    assert ">$x$</text>" in svg and ">_first</text>" in svg
+
+
+@pytest.mark.parametrize("name", ["rating_matrix", "memberships", "user_map", "convergence"])
+def test_selections_and_a_single_user_can_be_drawn(name, blocks):
+    alone = twoway.TwoWay(**SHORT | {"n_chains": 1}).fit([("a", "x", 1), ("a", "y", 0)])
+    mixture = twoway.IterativeMixture(2, random_state=0).fit(blocks.take(blocks.values == 1).pairs)
+    for model in alone, mixture:
+        assert getattr(plot, name)(model, ax=Figure().subplots()).has_data()
+
+
+def test_what_cannot_be_drawn_says_why(model, blocks, comparison):
+    baseline, before = twoway.Naive().fit(blocks), plt.get_fignums()
+    for draw, cause in [
+        (lambda: plot.memberships(model, "state"), r"\['party'\]"),
+        (lambda: plot.memberships(model, {"nobody": 1}), "none of the model's users"),
+        (lambda: plot.memberships(baseline), "Naive does not group users"),
+        (lambda: plot.rating_table(baseline), "Naive has no groups"),
+        (lambda: plot.convergence(baseline), "no record"),
+        (lambda: plot.convergence(model, "typo"), "trace must be"),
+        (lambda: plot.user_map(model, annotate="nobody"), "'nobody', who is unknown"),
+        (lambda: plot.known_ratings({3: comparison}, "typo"), "scenario must be"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            draw()
+    with pytest.raises(NotFittedError):
+        plot.memberships(twoway.TwoWay())
+    assert plt.get_fignums() == before
