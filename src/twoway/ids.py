@@ -173,6 +173,8 @@ def _canonical(id_: Any) -> int | str:
 def _find(index: pd.Index, id_: Any) -> int:
     if id_ is None or id_ is pd.NA or (isinstance(id_, float | np.floating) and id_ != id_):
         return -1
+    if isinstance(id_, np.timedelta64):  # which NumPy counts as an integer
+        id_ = pd.Timedelta(id_)
     key = _canonical(id_)
     if index.dtype.kind in "iu":
         spellings: list[Any] = [key] if isinstance(key, int) else []
