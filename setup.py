@@ -12,7 +12,7 @@ if PLATFORM.startswith("win"):
     FLAGS = ["/O2", "/fp:precise"]
     WIDER = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
 else:
-    FLAGS = ["-O3", "-g0", "-fno-wrapv", "-ffp-contract=off", "-fno-strict-aliasing"]
+    FLAGS = ["-O3", "-g0", "-fno-wrapv", "-funroll-loops", "-ffp-contract=off", "-fno-strict-aliasing"]
     WIDER = {
         "avx2": ["-mavx2", "-mbmi2"],
         "avx512": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mbmi2"],

@@ -20,6 +20,7 @@ cdef enum:
     MAX_GROUPS = 256
     CHUNK = 256  # ratings that one pass covers
     LANES = 8  # columns of thresholds that are summed side by side
+    MIN_SHIFT = 6  # a row of thresholds has at least 2**6 columns
 
 
 cdef inline double uniform(uint64_t key, uint64_t n) noexcept nogil:
@@ -73,23 +74,68 @@ cdef inline void fill_one_column(
     thresholds[0] = running
 
 
-cdef inline void bisect(
-    const double* thresholds, Py_ssize_t shift, Py_ssize_t depth, uint64_t key,
+cdef inline Py_ssize_t quarters_passed(
+    const double* top, Py_ssize_t quarter, double target
+) noexcept nogil:
+    """How far down a column the target lies: 0, 1, 2 or 3 quarters."""
+    return quarter * (
+        <Py_ssize_t>(bits(top[quarter]) < bits(target))
+        + (bits(top[2 * quarter]) < bits(target))
+        + (bits(top[3 * quarter]) < bits(target))
+    )
+
+
+cdef inline void search(
+    const double* thresholds, Py_ssize_t width, Py_ssize_t n_rows, uint64_t key,
     const uint32_t* place, Py_ssize_t* cell, Py_ssize_t n,
 ) noexcept nogil:
     """Move each rating's cell from the top of its column down to the row of its label."""
     cdef double target[CHUNK]
-    cdef const double* below
-    cdef Py_ssize_t i, level, step
+    cdef Py_ssize_t i, quarter = n_rows // 4 * width
     for i in range(n):
         target[i] = uniform(key, place[i])
     for i in range(n):
         target[i] *= thresholds[cell[i]]
-    for level in range(depth):
-        step = <Py_ssize_t>1 << (shift + depth - 1 - level)
-        below = thresholds + step
+        cell[i] += quarters_passed(thresholds + cell[i], quarter, target[i])
+    while quarter > width:
+        quarter = max(quarter // 4, width)
         for i in range(n):
-            cell[i] += step & -<Py_ssize_t>(bits(below[cell[i]]) < bits(target[i]))
+            cell[i] += quarters_passed(thresholds + cell[i], quarter, target[i])
+
+
+cdef inline void draw_from_four(
+    const double* thresholds, uint64_t key, const uint32_t* place, const other_t* others,
+    uint8_t* labels, int32_t* tally, Py_ssize_t n,
+) noexcept nogil:
+    """With the paper's few groups the search is one step, and a single pass is a third faster."""
+    cdef double uniforms[CHUNK]
+    cdef Py_ssize_t i, at, cell
+    for i in range(n):
+        uniforms[i] = uniform(key, place[i])
+    for i in range(n):
+        at = place[i]
+        cell = others[at]
+        cell += quarters_passed(thresholds + cell, 1 << MIN_SHIFT, uniforms[i] * thresholds[cell])
+        labels[at] = <uint8_t>(cell >> MIN_SHIFT)
+        tally[cell] += 1
+
+
+cdef inline void count_run(
+    int32_t* tally, Py_ssize_t width, int32_t* of_id, int32_t* of_cells, Py_ssize_t K, Py_ssize_t L
+) noexcept nogil:
+    """Empty a run's tally[k, l] into its id's counts and the cells' counts."""
+    cdef int32_t part[LANES]
+    cdef Py_ssize_t block, k, lane
+    cdef int32_t total
+    for k in range(K):
+        total = 0
+        for block in range((L + LANES - 1) // LANES):
+            memcpy(part, tally + k * width + block * LANES, sizeof(part))
+            memset(tally + k * width + block * LANES, 0, sizeof(part))
+            for lane in range(LANES):
+                total += part[lane]
+                of_cells[k * width + block * LANES + lane] += part[lane]
+        of_id[k] += total
 
 
 cdef bint all_below(const other_t* codes, Py_ssize_t n, Py_ssize_t limit) noexcept nogil:
@@ -166,15 +212,19 @@ def draw(
         raise ValueError(f"The other side's labels must be below {L}.")
 
     cdef bint few_columns = L <= MAX_GROUPS
-    cdef Py_ssize_t depth = 0, shift = 6, n_blocks = (L + LANES - 1) // LANES if few_columns else 0
-    while 1 << depth < K:
-        depth += 1
+    cdef Py_ssize_t n_blocks = (L + LANES - 1) // LANES if few_columns else 0
+    cdef Py_ssize_t n_rows = 4, shift = MIN_SHIFT
+    while n_rows < K:
+        n_rows *= 2
     while few_columns and 1 << shift < L:
         shift += 1
-    cdef Py_ssize_t width = 1 << shift, n_thresholds = width << depth
-    cdef double[::1] scratch = np.empty(n_thresholds + R * n_blocks * K * LANES)
+    cdef Py_ssize_t width = 1 << shift
+    cdef Py_ssize_t padded = (n_rows + 2) * width  # the search may look two rows past the last
+    cdef double[::1] scratch = np.empty(padded + R * n_blocks * K * LANES)
     cdef double* thresholds = &scratch[0]
-    cdef double* blocked_table = thresholds + n_thresholds  # [value, block, k, lane]
+    cdef double* blocked_table = thresholds + padded  # [value, block, k, lane]
+    cdef int32_t[:, :, ::1] tallies = np.zeros((R + 1, K, width), np.int32)  # each value's
+    cdef int32_t* tally = &tallies[R, 0, 0]  # and the present run's
 
     cdef double own_weights[MAX_GROUPS]
     cdef Py_ssize_t cell[CHUNK]
@@ -183,11 +233,10 @@ def draw(
     cdef const uint32_t* place
     cdef const other_t* others = &other[0]
     cdef uint8_t* drawn = &labels[0]
-    cdef int32_t* counts
 
     with nogil:
         # No target has larger bits than these, not even a NaN, so no label can reach K.
-        memset(thresholds, 0xFF, n_thresholds * sizeof(double))
+        memset(thresholds, 0xFF, padded * sizeof(double))
         for value in range(R):
             for l in range(n_blocks * LANES):
                 for k in range(K):
@@ -199,7 +248,7 @@ def draw(
                 own_weights[k] = weights[id, k]
             for value in range(R):
                 at, stop = runs.starts[id * R + value], runs.starts[id * R + value + 1]
-                shared = few_columns and stop - at >= n_blocks
+                shared = few_columns and stop - at >= 2 * n_blocks
                 if shared:
                     fill_every_column(
                         thresholds, width, own_weights,
@@ -209,9 +258,16 @@ def draw(
                     place = &runs.place[at]
                     n = min(stop - at, CHUNK if shared else width)
                     at += n
-                    if shared:
+                    if shared and n_rows == 4 and shift == MIN_SHIFT:
+                        draw_from_four(thresholds, key, place, others, drawn, tally, n)
+                    elif shared:
                         for i in range(n):
                             cell[i] = others[place[i]]
+                        search(thresholds, width, n_rows, key, place, cell, n)
+                        for i in range(n):
+                            k = cell[i]
+                            drawn[place[i]] = <uint8_t>(k >> shift)
+                            tally[k] += 1
                     else:
                         for i in range(n):
                             cell[i] = i
@@ -219,15 +275,17 @@ def draw(
                                 thresholds + i, width, own_weights,
                                 &table[0, others[place[i]], value], K, table.strides[0] // 8,
                             )
-                    bisect(thresholds, shift, depth, key, place, cell, n)
-
-                    counts = &by_id[id, 0]
-                    for i in range(n):
-                        k = cell[i] >> shift
-                        drawn[place[i]] = <uint8_t>k
-                        counts[k] += 1
-                    if by_cell is not None:
-                        counts = &by_cell[value, 0, 0]
+                        search(thresholds, width, n_rows, key, place, cell, n)
                         for i in range(n):
-                            l = cell[i] & (width - 1) if shared else others[place[i]]
-                            counts[l * K + (cell[i] >> shift)] += 1
+                            k = cell[i] >> shift
+                            drawn[place[i]] = <uint8_t>k
+                            by_id[id, k] += 1
+                            if by_cell is not None:
+                                by_cell[value, others[place[i]], k] += 1
+                if shared:
+                    count_run(tally, width, &by_id[id, 0], &tallies[value, 0, 0], K, L)
+
+        for value in range(R if few_columns and by_cell is not None else 0):
+            for l in range(L):
+                for k in range(K):
+                    by_cell[value, l, k] += tallies[value, k, l]
