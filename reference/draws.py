@@ -10,7 +10,7 @@ from scipy.special import gammaln
 
 from .notation import Alpha, Array
 
-# No probability falls below exp(-200), so that a product of three is still a normal float.
+# Tiny priors shrink a gamma by at most this, so that a product of three is still a normal float.
 LOG_FLOOR = -200.0
 BLOCK = 1 << 17  # components that one stream draws; more are shared among several streams
 

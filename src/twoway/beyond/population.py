@@ -44,7 +44,7 @@ def choose_candidates(own: Habits, other: Habits) -> Population:
         for some in gen_batches(len(other.factors), CELLS // N_CANDIDATES)
     )
     counts = own.counts[candidates].astype(np.float32)
-    choices = factors / np.float32(totals + 1e-9)[:, None]
+    choices = factors / np.add(totals, 1e-9, dtype=np.float32)[:, None]
     return Population(
         candidates, times / N_CANDIDATES, choices, 0.95 * counts / (counts + PSEUDO_COUNT)
     )

@@ -46,14 +46,12 @@ class Split:
         """Score a model that was fitted to `train`: a row per scenario, NaN where one is empty."""
         proba = model.predict_proba(self.test.pairs)
         truth = model.ratings_.encode(self.test)
-        rows = {
-            name: {
-                m.__name__: m(truth[rows], proba[rows]) if rows.any() else np.nan for m in MEASURES
-            }
-            | {"n_ratings": rows.sum()}
-            for name, rows in self.scenarios.items()
-        }
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("scenario")
+        scores = {}
+        for name, rows in self.scenarios.items():
+            values = [f(truth[rows], proba[rows]) if rows.any() else np.nan for f in MEASURES]
+            scores[name] = [*values, rows.sum()]
+        columns = [*(measure.__name__ for measure in MEASURES), "n_ratings"]
+        return pd.DataFrame.from_dict(scores, "index", columns=columns).rename_axis("scenario")
 
 
 def cold_start_split(
@@ -137,11 +135,8 @@ def _hide(
     )
     new_user, new_item = is_new[0][users], is_new[1][items]
     test = new_user | new_item
-    for own, other, rows in (
-        (users, items, new_user & ~new_item),
-        (items, users, new_item & ~new_user),
-    ):
-        rows = np.flatnonzero(rows)
+    for own, other, is_mine in (users, items, new_user), (items, users, new_item):
+        rows = np.flatnonzero(is_mine & (new_user ^ new_item))
         # Whole pairs are chosen, so that a repeated pair never lands on both sides.
         pair = _number_pairs(own[rows], other[rows])
         owner = np.empty(pair.max(initial=-1) + 1, int)

@@ -1,15 +1,11 @@
 """Sections 4.1 and 4.3: run the chains side by side until their predictions have settled."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import cache
 from threading import Event
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from twoway.checks import load_backend
@@ -17,6 +13,7 @@ from twoway.gibbs.chain import Chain
 from twoway.gibbs.convergence import History, between_chains, hellinger
 from twoway.gibbs.plan import MAX_SWEEPS, Plan
 from twoway.reference.notation import Array, Triplets
+from twoway.threads import local_threads
 
 PROBE_SIZE = 48  # users, and as many documents, whose every pair is watched at every sweep
 MAX_DRIFT = 0.005  # about what the run's noise may add to the log-loss of a rating
@@ -58,7 +55,7 @@ def run_chains(
     probe = np.unique(data.u[rows[0]]), np.unique(data.d[rows[1]])
     chains = [Chain(plan, rng, probe, points) for rng in streams]
     # Cores that the chains leave idle share each chain's sweeps.
-    n_threads = min(-(-effective_n_jobs(n_jobs) // plan.n_chains), len(data) // RATINGS_PER_THREAD)
+    n_threads = min(-(-local_threads(n_jobs) // plan.n_chains), len(data) // RATINGS_PER_THREAD)
     data = load_backend(plan.backend).prepare(data, max(n_threads, 1))
 
     watch = _Watch(plan)
@@ -141,24 +138,10 @@ class _Watch:
 
 
 def _spaced(done: int, more: int, n_stops: int) -> list[int]:
-    return sorted({done + more * stop // n_stops for stop in range(1, n_stops + 1)} - {done}) * (
-        more > 0
-    )
+    """Up to `n_stops` sweep numbers, evenly spread over the next `more` sweeps."""
+    n_stops = min(n_stops, more)
+    return [done + more * stop // n_stops for stop in range(1, n_stops + 1)]
 
 
 def _normalised(sums: Array) -> Array:
     return sums / sums.sum(axis=-1, keepdims=True)
-
-
-def in_threads(n_jobs: int | None, *jobs: Callable[[], Any]) -> list[Any]:
-    """The results of a few jobs that share this process's memory."""
-    n_jobs = min(effective_n_jobs(n_jobs), len(jobs))
-    return Parallel(n_jobs, backend="threading")(delayed(job)() for job in jobs)
-
-
-def one_blas_thread() -> AbstractContextManager:
-    """The chains use the cores, and sums must round alike however many there are."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-_thread_pools = cache(ThreadpoolController)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from twoway.beyond import logistic, population
+from twoway.beyond import logistic_fit, population
 from twoway.checks import load_backend
 from twoway.gibbs.fitting import lean
 from twoway.gibbs.posterior import Posterior
@@ -126,7 +126,7 @@ def _update(
         if population_prior:
             lean(side, some, evidence, old.samples, rng)
         if model:
-            means[some] = logistic.fold_in(model, model.users, model.items, part)
+            means[some] = logistic_fit.fold_in(model, part)
     model = model and model._replace(users=model.users._replace(means=means))
     return posterior._replace(users=side, logistic=model)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoway.beyond import logistic
+from twoway.beyond import logistic, logistic_fit
 from twoway.models.rating_model import RatingModel, as_triplets, levels_of
 from twoway.ratings import Ratings
 from twoway.reference.notation import Array
@@ -74,7 +74,7 @@ class Offsets(RatingModel):
 
     def _fit(self, ratings: Ratings) -> logistic.Logistic:
         no_factors = np.empty((ratings.n_users, 0)), np.empty((ratings.n_items, 0))
-        return logistic.fit(as_triplets(ratings), levels_of(ratings), no_factors)
+        return logistic_fit.fit(as_triplets(ratings), levels_of(ratings), no_factors)
 
     def _proba(self, users: Array, items: Array) -> Array:
         return logistic.probabilities(self._fitted, users, items)

@@ -11,7 +11,7 @@ from twoway.beyond import questions
 from twoway.checks import check_count, check_number, seed_sequence
 from twoway.gibbs import fitting, groups, newcomers
 from twoway.gibbs.convergence import Convergence
-from twoway.gibbs.driver import Ticker, advice, one_blas_thread
+from twoway.gibbs.driver import Ticker, advice
 from twoway.gibbs.plan import AS_PUBLISHED, make_plan
 from twoway.gibbs.posterior import Posterior
 from twoway.ids import locate, split_pairs
@@ -117,7 +117,6 @@ class GibbsModel(RatingModel):
         with (
             progress_bar(self.progress, n_sweeps, "sweep") as bar,
             Ticker(bar) as tick,
-            one_blas_thread(),
         ):
             posterior = fitting.fit(data, levels_of(ratings), plan, seed, self.n_jobs, tick)
         if not posterior.history.converged:
@@ -125,7 +124,7 @@ class GibbsModel(RatingModel):
         return posterior
 
     def _fold_in(self, ratings: Ratings, users: Array, items: Array) -> Posterior:
-        rng = np.random.default_rng(seed_sequence(self.random_state))
+        rng = np.random.default_rng(len(ratings))  # so a model always folds the same rows in alike
         settings = self._grouped, bool(self.population_prior), self.backend, rng
         return newcomers.fold_in(self._fitted, as_triplets(ratings), (users, items), *settings)
 

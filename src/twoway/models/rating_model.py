@@ -46,17 +46,18 @@ class RatingModel(ClassifierMixin, Recommender):
 
     def predict(self, X: Any) -> Array:
         """Equation (6): the most probable rating of each (user, item) in X."""
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        return self.classes_[self._proba(*self._codes(*split_pairs(X))).argmax(axis=1)]
 
     def predict_rating(self, X: Any) -> Array:
         """The expected rating: a number of stars, or with two values the chance of the better."""
-        return self.predict_proba(X) @ self._worth
+        return self._proba(*self._codes(*split_pairs(X))) @ self._worth
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of the ratings, L/N in equation (5). Larger is better."""
         if isinstance(X, Ratings) and y is None:
             y = X
-        return log_likelihood(self.ratings_.encode(y), self.predict_proba(X), sample_weight)
+        proba = self._proba(*self._codes(*split_pairs(X)))
+        return log_likelihood(self.ratings_.encode(y), proba, sample_weight)
 
     @property
     def _worth(self) -> Array:
