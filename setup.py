@@ -1,18 +1,29 @@
 """Maps four folders into the one package, and builds the kernels for each instruction set."""
 
+import os
 import sysconfig
 
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 PLATFORM = sysconfig.get_platform()
+SANITISE = bool(os.environ.get("TWOWAY_SANITISE"))  # see `make sanitise`
+BUILD = "build/sanitised" if SANITISE else "build"
+SANITISERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-g"] if SANITISE else []
 
 # Fused multiply-add rounds differently from Python, and would part the backends.
 if PLATFORM.startswith("win"):
     FLAGS = ["/O2", "/fp:precise"]
     WIDER = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
 else:
-    FLAGS = ["-O3", "-g0", "-fno-wrapv", "-funroll-loops", "-ffp-contract=off", "-fno-strict-aliasing"]
+    FLAGS = [
+        "-O3",
+        "-g0",
+        "-fno-wrapv",
+        "-funroll-loops",
+        "-ffp-contract=off",
+        "-fno-strict-aliasing",
+    ]
     WIDER = {
         "avx2": ["-mavx2", "-mbmi2"],
         "avx512": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mbmi2"],
@@ -24,17 +35,18 @@ kernels = cythonize(
         Extension(
             f"twoway.fast.builds.{name}",
             [f"fast/builds/{name}.pyx"],
-            extra_compile_args=FLAGS + flags,
+            extra_compile_args=FLAGS + flags + SANITISERS,
+            extra_link_args=SANITISERS,
         )
         for name, flags in BUILDS.items()
     ],
-    build_dir="build",
+    build_dir=BUILD,
     include_path=["fast"],
     compiler_directives={
         "language_level": 3,
-        "boundscheck": False,
+        "boundscheck": SANITISE,
         "wraparound": False,
-        "initializedcheck": False,
+        "initializedcheck": SANITISE,
         "cdivision": True,
     },
 )
@@ -55,6 +67,8 @@ setup(
         "twoway.fast": "fast",
         "twoway.data": "data",
     },
-    package_data={"": ["*.csv", "*.csv.gz", "*.md", "*.pyi", "py.typed"]},
+    package_data={"": ["*.csv", "*.md", "*.pyi", "py.typed"]},
+    include_package_data=False,
     ext_modules=kernels,
+    options={"build": {"build_base": BUILD}},
 )
