@@ -19,6 +19,7 @@ class Vectors(NamedTuple):
 
     means: Array  # [id, k]
     hints: Array  # [id, k]: how a rating with this id moves the other party's prior mean
+    slope: Array  # [k]: how log(1 + an id's number of ratings) moves its prior mean
     precision: Array  # [k, k]: of this side's prior
 
 

@@ -1,7 +1,7 @@
 """Variational Bayes for the logistic model: a Gaussian for each id, updated a side at a time.
 
-Each side's Gaussian prior is learned. Its mean may be a linear function of what an id chose to
-rate, its traits.
+Each side's Gaussian prior is learned. Its mean may be a linear function of an id's traits: how
+much it rated, and what.
 """
 
 from collections.abc import Callable
@@ -53,7 +53,9 @@ def fold_in(model: Logistic, data: Triplets) -> Array:
     )
     fixed = model.items.means[distinct]
     moments = _moments(fixed, np.zeros((1, *model.users.precision.shape), np.float32))
-    means = prior = model.users.means[-1] + _shrunk_mean(rated, model.items.hints[distinct])
+    activity = np.log1p(np.diff(rated.indptr), dtype=np.float32)[:, None] * model.users.slope
+    chosen = _shrunk_mean(rated, model.items.hints[distinct])
+    means = prior = model.users.means[-1] + activity + chosen
     for _ in range(N_ROUNDS // 2):
         evidence = _evidence(rated, means, fixed, moments, model.cuts)
         means, _ = _posterior(*evidence, prior, model.users.precision)
@@ -70,7 +72,8 @@ class _Side:
         self.blocks = [(slice(*ends), rated[slice(*ends)]) for ends in pairwise(bounds)]
         self.marks = marks
         means = [_shrunk_mean(block, marks) for _, block in self.blocks]
-        self.traits = np.c_[np.ones(len(points)), np.concatenate(means)]
+        activity = np.log1p(np.diff(rated.indptr)) * bool(marks.size)
+        self.traits = np.c_[np.ones(len(points)), activity, np.concatenate(means)]
         self.means = np.pad(3 * points, ((0, 0), (0, 1))).astype(np.float32)  # bold, for few rounds
         self.precision = np.eye(self.means.shape[1], dtype=np.float32)
         self.slopes = np.zeros((self.traits.shape[1], self.means.shape[1]))
@@ -96,8 +99,8 @@ class _Side:
 
     def vectors(self, other: "_Side") -> Vectors:
         means = np.r_[self.means, self.slopes[:1]].astype(np.float32)
-        hints = np.pad(other.marks @ other.slopes[1:], ((0, 1), (0, 0))).astype(np.float32)
-        return Vectors(means, hints, self.precision)
+        hints = np.pad(other.marks @ other.slopes[2:], ((0, 1), (0, 0))).astype(np.float32)
+        return Vectors(means, hints, self.slopes[1].astype(np.float32), self.precision)
 
 
 def _evidence(

@@ -158,7 +158,7 @@ def richness(data: Triplets) -> float:
 
 def default_sweeps(data: Triplets) -> int:
     """Sweeps per chain. Small data leaves more to average over, and can afford it."""
-    return int(np.clip(80 * (len(data) / 100_000) ** -0.5, 36, 200))
+    return int(np.clip(80 * (len(data) / 100_000) ** -0.5, 36, 400))
 
 
 def sample_size(data: Triplets, K_U: int, K_D: int | None) -> int:
