@@ -38,10 +38,10 @@ def test_marks_follow_the_signed_rank_test():
     )
     assert result.p_values().loc["worse", "all"] == pytest.approx(2 / 2**10)
     assert result.p_values(against="worse").loc["best", "all"] == pytest.approx(2 / 2**10)
-    assert result.marks()["all"].tolist() == ["", "*", "=", "="]
+    assert result.marks()["all"].tolist() == ["", "*", "~", "~"]
     assert result.table().loc["best", "all"] == "1.550*"
     assert result.marks("accuracy").loc["worse", "all"] == ""
-    assert result.marks(level=0.001).loc["worse", "all"] == "="
+    assert result.marks(level=0.001).loc["worse", "all"] == "~"
 
 
 def test_every_model_meets_the_same_splits(ratings):
@@ -79,6 +79,22 @@ def test_validation_finds_the_true_number_of_groups(ratings):
     assert choice.perplexity.is_monotonic_decreasing
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("estimator", "best"),
+    [
+        (twoway.TwoWay, {"n_user_groups": 3, "n_item_groups": 4}),
+        (twoway.UserURP, {"n_user_groups": 3}),
+        (twoway.ItemURP, {"n_item_groups": 4}),
+    ],
+)
+def test_validation_tries_the_sides_that_a_model_groups(ratings, estimator, best):
+    model = estimator.as_published(n_chains=1, n_samples=50, hellinger_tol=None, start="spectral")
+    choice = choose_groups(model, ratings, [1, 3], [1, 4], known=10, random_state=0)
+    assert choice.best == best
+    assert model.set_params(**choice.best).fit(ratings)
+
+
 class Counted(Ratings):
     arrivals: ClassVar[list] = []
 
@@ -87,6 +103,7 @@ class Counted(Ratings):
         vars(self).update(state)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_processes_and_dask_give_the_local_result(ratings):
     models = MODELS | {"gibbs": twoway.TwoWay(n_burn_in=5, n_samples=5, hellinger_tol=None)}
 

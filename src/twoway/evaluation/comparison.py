@@ -7,7 +7,7 @@ from scipy.stats import wilcoxon
 
 from twoway.checks import check_choice, check_number
 
-BEST, TIED = "*", "="
+BEST, TIED = "*", "~"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +47,7 @@ class Comparison:
         return p_values
 
     def marks(self, measure: str = "perplexity", level: float = 0.01) -> pd.DataFrame:
-        """A "*" for the best, and "=" for each model that is not shown worse at this level."""
+        """A "*" for the best, and "~" for each model that is not shown worse at this level."""
         is_tied = self.p_values(measure) > check_number("level", level, 0, 1)
         marks = is_tied.map({True: TIED, False: ""}.get)
         for scenario, model in self.best(measure).items():

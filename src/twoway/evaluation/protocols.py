@@ -114,10 +114,11 @@ def choose_groups(
     {'n_user_groups': 2}
     """
     sides = {"n_user_groups": n_user_groups, "n_item_groups": n_item_groups}
+    grouped = getattr(model, "_grouped", (True, True))
     grid = {
         name: sorted({check_count(name, number) for number in numbers})
-        for name, numbers in sides.items()
-        if name in model.get_params()
+        for (name, numbers), is_grouped in zip(sides.items(), grouped, strict=True)
+        if is_grouped and name in model.get_params()
     }
     if not grid or not all(grid.values()):
         raise ValueError(f"There are no group numbers to try for {type(model).__name__}.")

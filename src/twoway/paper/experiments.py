@@ -26,6 +26,16 @@ PARLIAMENT_GRID = (1, 2, 3, 4, 5, 10, 20, 50), (1, 2, 3, 4, 5, 10, 20)  # sectio
 ARTICLES_GRID = (1, 2, 3, 4, 5, 10, 15, 20), (1, 2, 3, 4, 5, 10, 20, 50)  # section 6.3
 
 
+def balanced_split(ratings: twoway.Ratings, random_state: Any, known: int = 3) -> twoway.Split:
+    """Make every twentieth user and document new, from a random first one: Table 13's 10 and 15.
+
+    Bicluster ids are in the order of their groups, so each group gets its share of the newcomers.
+    """
+    rng = np.random.default_rng(seed_sequence(random_state))
+    users, items = (ids[rng.integers(20) :: 20] for ids in (ratings.user_ids, ratings.item_ids))
+    return twoway.cold_start_split(ratings, users, items, known, rng)
+
+
 def group_numbers(two_way: tuple[int, int], user_urp: int, document_urp: int) -> Groups:
     """Each model's parameters. As in appendix B.3, a variant takes its original's numbers."""
     both = {"n_user_groups": two_way[0], "n_item_groups": two_way[1]}
@@ -44,7 +54,8 @@ class Experiments:
 
     def model(self, name: str, **parameters: Any) -> Any:
         """One of the Gibbs models, by its name in the paper's tables."""
-        return getattr(twoway, ESTIMATORS[name]).as_published(**{**self.settings, **parameters})
+        settings = {"n_jobs": self.n_jobs, **self.settings, **parameters}
+        return getattr(twoway, ESTIMATORS[name]).as_published(**settings)
 
     def models(self, groups: Groups) -> dict[str, Any]:
         """The Gibbs models that `groups` names, and the baselines of section 4.4."""
@@ -59,7 +70,7 @@ class Experiments:
         models = self.models(group_numbers((3, 3), 3, 3))
         models["Variational URP"] = twoway.VariationalURP.as_published(n_user_groups=3)
         sets = self.draw(twoway.datasets.focused_biclusters, n_sets)
-        return twoway.compare(models, sets, new_users=10, new_items=15, known=known, **self._run)
+        return twoway.compare(models, sets, split=balanced_split, known=known, **self._run)
 
     def demonstration_2(self, n_sets: int = 10, generator: Any = None) -> twoway.Comparison:
         """Section 5.2: misleading biclusters, or another generator's sets, each split in half."""
@@ -99,7 +110,7 @@ class Experiments:
         self, ratings: twoway.Ratings, grid: tuple, test: tuple, validation: tuple
     ) -> dict:
         """Appendix B.3: set a test split's newcomers aside, and split the rest again."""
-        split = twoway.cold_start_split(ratings, *test, random_state=self.random_state)
+        split = twoway.cold_start_split(ratings, test[0], test[1], random_state=self.random_state)
         pairs = ratings.pairs
         old = ratings.take(~(pairs.user.isin(split.new_users) | pairs.item.isin(split.new_items)))
         options = {"new_users": validation[0], "new_items": validation[1], **self._run}

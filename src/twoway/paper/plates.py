@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
-from matplotlib.patches import Circle, FancyArrowPatch, Rectangle
+from matplotlib.patches import Circle, Rectangle
 
 from twoway.checks import check_choice
 
@@ -82,9 +82,9 @@ def plate_diagram(model: str, ax: Any = None) -> Any:
         ax.text(*place, f"${symbol}$", ha="center", va="center", size=11)
     for path in map(str.split, arrows.split(",")):
         for tail, head in pairwise(path):
+            style = {"arrowstyle": "-|>", "color": "black"}
             ends = {"patchA": circles[tail], "patchB": circles[head]}
-            style = {"arrowstyle": "-|>", "mutation_scale": 11, "color": "black"}
-            ax.add_patch(FancyArrowPatch(nodes[tail], nodes[head], **ends, **style))
+            ax.annotate("", nodes[head], nodes[tail], arrowprops=style | ends)
     ax.set(xlim=(-0.4, 6.9), ylim=(-0.1, 4), aspect="equal")
     ax.set_title(f"Fig. {figure}: {model}", loc="left")
     ax.set_axis_off()

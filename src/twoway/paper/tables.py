@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 import twoway
-from twoway.checks import check_choice, load_backend
-from twoway.paper.experiments import Experiments, Groups, by_likelihood, chosen
+from twoway.checks import check_choice, check_count, load_backend
+from twoway.paper.experiments import Experiments, Groups, balanced_split, by_likelihood, chosen
 from twoway.paper.record import beside
 
 Tables = Iterator[tuple[str, pd.DataFrame]]
@@ -28,18 +28,18 @@ def reproduce(
     name: str,
     *,
     backend: str = "fast",
-    random_state: Any = 0,
+    random_state: int = 0,
     n_jobs: int | None = -1,
     progress: bool | None = None,
 ) -> dict[str, pd.DataFrame]:
     """Recompute one of `NAMES` at the paper's full protocol, beside the published figures.
 
-    In a `mark` column, * is the best and = is not shown worse (Wilcoxon, p > 0.01). The data of
+    In a `mark` column, * is the best and ~ is not shown worse (Wilcoxon, p > 0.01). The data of
     Tables 7, 8 and 16 is not public, so their protocol runs on two other sets, which the keys name.
-    The slides' tables have fixed seeds, and need no backend.
     """
     check_choice("name", name, NAMES)
     load_backend(backend)
+    check_count("random_state", random_state, least=0)
     wanted = set(NAMES) if name == "all" else {name}
     run = Experiments({"backend": backend}, random_state, n_jobs, progress)
 
@@ -65,7 +65,8 @@ def reproduce(
     if "slides" in wanted:
         from twoway.paper import slides
 
-        tables |= slides.tables(n_jobs=n_jobs, progress=progress)
+        ours = slides.tables(n_jobs, progress, backend=backend, random_state=random_state)
+        tables |= {key: beside(key, table.round(1)) for key, table in ours.items()}
     return tables
 
 
@@ -106,7 +107,7 @@ def table13(votes: twoway.Ratings, random_state: Any = 0) -> pd.DataFrame:
             "users": split.train.n_users,
         }
         for name, split in (
-            ("artificial", twoway.cold_start_split(artificial, 10, 15, random_state=random_state)),
+            ("artificial", balanced_split(artificial, random_state)),
             ("parliament", twoway.cold_start_split(votes, 35, 65, random_state=random_state)),
         )
     }
