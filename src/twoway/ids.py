@@ -1,6 +1,7 @@
 """Public ids and their codes. 196, "196" and 196.0 are one id; "007" is not 7."""
 
 import re
+from threading import Lock
 from typing import Any
 from unicodedata import normalize
 
@@ -12,6 +13,7 @@ from twoway.columns import RowError, as_column, as_columns, find_columns, role_o
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _FEW = 32  # below this many, looking ids up one by one beats pandas' vectorised calls
+_LOOKUP = Lock()  # pandas fills an index's hash table on first use; other threads see it half full
 
 
 def split_pairs(X: Any) -> tuple[Any, Any]:
@@ -52,14 +54,14 @@ def locate(index: pd.Index, ids: Any) -> NDArray[np.intp]:
     if ids.dtype.kind == index.dtype.kind == "i":
         low, high = int(ids.min()), int(ids.max())
         if high - low > len(ids) // 4:
-            return index.get_indexer(ids)
-        table = index.get_indexer(low + np.arange(high - low + 1))
+            return _find_all(index, ids)
+        table = _find_all(index, low + np.arange(high - low + 1))
         return table[np.subtract(ids, low, dtype=np.int64)]
     codes, distinct = factorize(ids)
     distinct = _as_index(distinct)
     found = np.full(len(distinct), -1)
     if distinct.dtype == index.dtype:
-        found = index.get_indexer(distinct)
+        found = _find_all(index, distinct)
     respell = np.flatnonzero(found < 0)
     found[respell] = [_find(index, id_) for id_ in distinct[respell].tolist()]
     return np.append(found, -1)[codes]
@@ -170,6 +172,11 @@ def _canonical(id_: Any) -> int | str:
     return str(id_)
 
 
+def _find_all(index: pd.Index, ids: Any) -> NDArray[np.intp]:
+    with _LOOKUP:
+        return index.get_indexer(ids)
+
+
 def _find(index: pd.Index, id_: Any) -> int:
     if id_ is None or id_ is pd.NA or (isinstance(id_, float | np.floating) and id_ != id_):
         return -1
@@ -182,7 +189,8 @@ def _find(index: pd.Index, id_: Any) -> int:
         spellings = [pd.Timestamp(id_)]
     else:
         spellings = [id_, key, str(key), normalize("NFD", str(key))]
-    for spelling in spellings:
-        if spelling in index:
-            return index.get_loc(spelling)
+    with _LOOKUP:
+        for spelling in spellings:
+            if spelling in index:
+                return index.get_loc(spelling)
     return -1

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -75,3 +77,12 @@ def test_pairs_keep_the_type_of_each_column(X):
 def test_what_is_not_pairs_is_refused(X):
     with pytest.raises((ValueError, TypeError), match=r"two columns|Expected|Row 2"):
         split_pairs(X)
+
+
+@pytest.mark.parametrize("n_ids", [1, 100])
+def test_threads_that_share_a_new_index_find_every_id(n_ids):
+    known = np.random.default_rng(0).permutation(300_000) * 1000
+    for _ in range(3):
+        with ThreadPoolExecutor(4) as pool:
+            for found in pool.map(locate, [pd.Index(known)] * 8, [known[-n_ids:]] * 8):
+                assert found.tolist() == list(range(len(known) - n_ids, len(known)))
