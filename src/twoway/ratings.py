@@ -158,10 +158,12 @@ class Ratings:
 
     @property
     def n_users(self) -> int:
+        """The number of user ids, with any that have no rating here."""
         return len(self.user_ids)
 
     @property
     def n_items(self) -> int:
+        """The number of item ids, with any that have no rating here."""
         return len(self.item_ids)
 
     @property
