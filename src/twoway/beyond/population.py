@@ -17,8 +17,7 @@ from twoway.gibbs.samples import CELLS, Samples, by_group, mean_table
 from twoway.reference.notation import Array, Triplets
 
 N_CANDIDATES = 384
-HALF_FADED = 30  # an id with this many ratings leans on the population by half
-WELL_KNOWN = 7 * HALF_FADED  # and one with this many by 2%, which is dropped
+WELL_KNOWN = 200  # an id with this many ratings leans on nobody
 LIGHT = 12  # ids with no more ratings than this are checked for differing from the rest
 NEGLIGIBLE = 0.003  # a gain in log-likelihood per rating, over the whole data
 CHOICE_POWER = 0.6  # choices of what to rate are not independent, so each counts for less
@@ -124,12 +123,15 @@ def posterior_weights(population: Population, evidence: Array) -> Array:
 def borrowed_weights(population: Population, evidence: Array, counts: Array, own: Habits) -> Array:
     """How much each id takes from each candidate. The rest it keeps of its own samples.
 
-    It takes less the more ratings it has, and little from a candidate that has few itself.
+    It takes little from a candidate that has few ratings itself. It takes less as its own grow, and
+    the sooner, the fewer candidates are still like it.
     """
-    mine = np.square(counts[:, None], dtype=np.float32)
+    weights = posterior_weights(population, evidence)
+    n_alike = 1 / np.square(weights).sum(axis=1, keepdims=True)
+    mine = counts[:, None].astype(np.float32)
     theirs = np.square(own.counts[population.candidates], dtype=np.float32)
-    trust = theirs / (theirs + 4 * mine + 64) / (1 + mine / HALF_FADED**2)
-    return posterior_weights(population, evidence) * trust
+    half_faded = np.minimum(15 + 0.4 * n_alike, WELL_KNOWN / 3)
+    return weights * theirs / (theirs + 4 * mine**2 + 64) / (1 + (mine / half_faded) ** 3)
 
 
 def blend(weights: Array, own: Array, candidates: Array) -> Array:

@@ -45,6 +45,7 @@ class Plan:
     n_chains: int
     n_burn_in: int
     n_samples: int
+    most_sweeps: int  # a run that has not converged goes on to this
     hellinger_tol: float | None
     tempering: float
     alphas: tuple[float | str, ...]  # how each of `Priors` is set: a number, "learned" or "flat"
@@ -114,7 +115,11 @@ def make_plan(model: Any, data: Triplets, generative: bool, grouped: tuple[bool,
     n_samples = count("n_samples", n_sweeps - n_sweeps // 3)
     n_kept = count("max_kept", max(default_kept(data, K_U, K_D), n_chains), least=n_chains)
     tolerance = number("hellinger_tol", 0, 1, None)
-    most_kept = n_chains * (n_samples if tolerance is None else max(n_samples, MAX_SWEEPS))
+    n_burn_in = count("n_burn_in", n_sweeps // 3, least=0)
+    most_sweeps = n_burn_in + n_samples * (1 if model.n_samples else 8)
+    if tolerance is not None:
+        most_sweeps = max(n_burn_in + n_samples, MAX_SWEEPS)
+    most_kept = n_chains * most_sweeps
     check_memory(
         sample_size(data, K_U, K_D) * (8 * min(n_kept, most_kept) + 20 * n_chains) + 40 * len(data),
         "This fit",
@@ -127,8 +132,9 @@ def make_plan(model: Any, data: Triplets, generative: bool, grouped: tuple[bool,
         K_U=K_U,
         K_D=K_D,
         n_chains=n_chains,
-        n_burn_in=count("n_burn_in", n_sweeps // 3, least=0),
+        n_burn_in=n_burn_in,
         n_samples=n_samples,
+        most_sweeps=most_sweeps,
         hellinger_tol=tolerance,
         tempering=number("tempering", 0.01, 1),
         alphas=(user, item, rating, group, group),

@@ -75,18 +75,26 @@ class Posterior(NamedTuple):
 
     def draws(self, users: Array, items: Array) -> Array:
         """Posterior draws of P(r | u, d), as [s, pair, r], from the groups alone."""
-        return each_proba(self.samples, self.users.doubles[users], self.items.doubles[items])
+        samples = self.samples._replace(table=self.table.astype(float))
+        draws = each_proba(samples, self.users.doubles[users], self.items.doubles[items])
+        return draws / draws.sum(axis=-1, keepdims=True)
 
     def intervals(self, users: Array, items: Array, worth: Array, tail: float) -> Array:
-        """The draws' quantiles of the expected worth, moved to centre on the full prediction."""
+        """The draws' quantiles of the expected worth, as [pair, lower and upper].
+
+        Where the logistic model moves the prediction, the interval stretches to follow it.
+        """
         predicted = self.proba(users, items) @ worth
+        samples = self.samples._replace(table=(self.table @ worth.astype(np.float32))[..., None])
         bounds = np.empty((len(users), 2))
-        step = max(1, CELLS // self.table[:, 0].size)
+        step = max(1, CELLS // 8 // max(samples.users[0].size, samples.items[0].size))
         for first in range(0, len(users), step):
             part = slice(first, first + step)
-            draws = self.draws(users[part], items[part]) @ worth
-            draws += predicted[part] - draws.mean(axis=0)
-            bounds[part] = np.quantile(draws, [tail, 1 - tail], axis=0, method="weibull").T
+            doubles = self.users.doubles[users[part]], self.items.doubles[items[part]]
+            draws = np.sort(each_proba(samples, *doubles)[..., 0].T.copy())
+            shift = predicted[part, None] - draws.mean(axis=1, keepdims=True)
+            bounds[part] = np.quantile(draws, [tail, 1 - tail], axis=1, method="weibull").T
+            bounds[part] += shift.clip([-np.inf, 0], [0, np.inf])
         return bounds.clip(worth.min(), worth.max())
 
     def distances(self, user: int) -> Array:

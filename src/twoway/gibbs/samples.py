@@ -98,10 +98,10 @@ def each_proba(samples: Samples, users: Array, items: Array) -> Array:
     """The terms of equation (1), as [s, pair, r]. The ids are given as [pair, s]."""
     S, K, C, R = samples.table.shape
     s = np.arange(S)[:, None]
-    own, other = samples.users[users.T, s], samples.items[items.T, s]
-    by_cluster = own @ samples.table.reshape(S, K, C * R).astype(float)
-    proba = np.einsum("sncr,snc->snr", by_cluster.reshape(S, -1, C, R), other)
-    return proba / proba.sum(axis=-1, keepdims=True)
+    own = samples.users.reshape(-1, K).take(users.T.astype(np.intp) * S + s, 0)
+    other = samples.items.reshape(-1, C).take(items.T.astype(np.intp) * S + s, 0)
+    by_cluster = (own @ samples.table.reshape(S, K, C * R)).reshape(*own.shape[:2], C, R)
+    return np.einsum("sncr,snc->snr", by_cluster, other)
 
 
 def _renumber(codes: Array, n_codes: int) -> tuple[Array, Array]:

@@ -11,9 +11,10 @@ from twoway.beyond import questions
 from twoway.checks import check_count, check_number, seed_sequence
 from twoway.gibbs import fitting, groups, newcomers
 from twoway.gibbs.convergence import Convergence
-from twoway.gibbs.driver import Ticker, advice
+from twoway.gibbs.driver import Ticker
 from twoway.gibbs.plan import AS_PUBLISHED, make_plan
 from twoway.gibbs.posterior import Posterior
+from twoway.gibbs.stopping import advice
 from twoway.ids import locate, split_pairs
 from twoway.models.rating_model import RatingModel, as_triplets, levels_of
 from twoway.progress import progress_bar
@@ -28,7 +29,7 @@ class GibbsModel(RatingModel):
         does not group a side takes only None for it.
     backend : "fast" (Cython) or "reference" (plain Python). A seed gives the same result in both.
     n_chains, n_burn_in, n_samples : the chains, and each one's sweeps before and after burn-in.
-        None follows the data.
+        None follows the data, and lets sampling go on while the predictions still drift.
     hellinger_tol : go on sampling, up to 20,000 sweeps, until equation (2) between the chains is
         below this. None runs exactly the sweeps asked for.
     start : "spectral" (clusters of the ratings' singular vectors) or "random".
@@ -158,7 +159,8 @@ class GibbsModel(RatingModel):
     def next_questions(self, user: Any, n: int = 3) -> pd.DataFrame:
         """The `n` items whose ratings would tell most about a user, who may be unknown.
 
-        They are chosen as a set: `information` is the bits that each adds to those above it.
+        They are chosen as a set: `information` is what each adds to those above it, in bits about
+        her rating of a typical item.
         """
         check_count("n", n)
         if pd.api.types.is_list_like(user):

@@ -1,0 +1,77 @@
+"""When a run may stop, and what to tell the user if it stopped too soon."""
+
+from typing import Any
+
+import numpy as np
+
+from twoway.gibbs.chain import Chain
+from twoway.gibbs.convergence import History, between_chains, hellinger
+from twoway.gibbs.plan import Plan
+from twoway.reference.notation import Array
+
+MAX_DRIFT = 0.005  # about what the run's noise may add to the log-loss of a rating
+MAX_RISE = 0.015  # in the log-likelihood per rating, from the first half to the second
+# From a random start all groups are alike at first, and the predictions only seem to have settled.
+TOO_FEW = {True: 8, False: 40}  # sweeps, by whether the start is spectral
+
+
+def advice(plan: Plan, history: History) -> str:
+    """What went wrong in a run that did not converge, and what to change."""
+    if plan.hellinger_tol is not None:
+        return (
+            f"After {history.checked[-1]:,} sweeps the chains' squared Hellinger distance is"
+            f" {history.distances[-1]:.2g}, above hellinger_tol={plan.hellinger_tol:g}. They have"
+            " settled in different modes: use fewer groups, or raise hellinger_tol."
+        )
+    return (
+        f"The run is too short: more sweeps would change its predictions. Raise n_burn_in (now"
+        f" {plan.n_burn_in}) and n_samples (now {plan.n_samples}); see convergence_ for the traces."
+    )
+
+
+class Watch:
+    """Compares the chains with each other, and the first half of the run with the second."""
+
+    def __init__(self, plan: Plan, n_ratings: int) -> None:
+        self.plan = plan
+        self.most_rise = MAX_RISE + 5 / np.sqrt(n_ratings)  # few ratings make a noisy trace
+        self.still_rising = False
+        self.checked: list[int] = []
+        self.distances: list[float] = []
+        self.running: Any = 0  # [chain, u, d, r]: summed since the start, or since burn-in
+        self.pooled: dict[int, Array] = {}  # that sum over the chains, by the sweeps sampled
+
+    def record(self, stops: list[int], sums: Array, chains: list[Chain]) -> None:
+        fits = np.array(
+            [[step[0] for step in chain.trace[self.plan.n_burn_in :]] for chain in chains]
+        )
+        half = (fits.shape[1] + 1) // 2
+        self.still_rising = fits[:, -half:].mean() - fits[:, :half].mean() > self.most_rise
+        for stop, more in zip(stops, sums, strict=True):
+            self.running = self.running + more
+            self.checked.append(stop)
+            self.distances.append(between_chains(_normalised(self.running)))
+            if stop > self.plan.n_burn_in:
+                self.pooled[stop - self.plan.n_burn_in] = self.running.sum(axis=0)
+            elif stop == self.plan.n_burn_in:
+                self.running = 0
+
+    @property
+    def drift(self) -> float:
+        *earlier, last = self.pooled
+        if not earlier:
+            return np.nan
+        first_half = self.pooled[min(earlier, key=lambda n: abs(2 * n - last))]
+        return hellinger(_normalised(first_half), _normalised(self.pooled[last] - first_half))
+
+    @property
+    def converged(self) -> bool:
+        if self.plan.hellinger_tol is None:
+            long_enough = self.checked[-1] >= TOO_FEW[self.plan.spectral_start]
+            return long_enough and not self.still_rising and self.drift < MAX_DRIFT
+        alone = self.plan.n_chains == 1
+        return (self.drift if alone else self.distances[-1]) < self.plan.hellinger_tol
+
+
+def _normalised(sums: Array) -> Array:
+    return sums / sums.sum(axis=-1, keepdims=True)
