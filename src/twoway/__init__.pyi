@@ -50,6 +50,6 @@ from .readers import (
     read_ratings as read_ratings,
     read_table as read_table,
 )
-from .storage import ModelFileError as ModelFileError, load as load
+from .storage.archive import ModelFileError as ModelFileError, load as load
 
 __version__: str

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from hypothesis import given, strategies as st
 
-from twoway.ids import code_ids, locate, split_pairs
+from twoway.ratings.ids import code_ids, locate, split_pairs
 
 INDEXES = [[7, 196], ["7", "196"], [7.0, 196.0], ["7", 196, "me"], [7, "196", 2.5]]
 

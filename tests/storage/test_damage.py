@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import twoway
-from twoway import storage
+from twoway.storage import archive
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
 T = [("a", "x", 1), ("a", "y", 0), ("b", "x", 1), ("b", "z", 0)]
@@ -34,7 +34,7 @@ def editing(path, *, keep_checksum=False):
     entries["header"] = json.loads(entries["header"].tobytes())
     yield entries
     entries["header"] = np.frombuffer(json.dumps(entries["header"]).encode(), np.uint8)
-    np.savez(path, checksum=checksum if keep_checksum else storage._checksum(entries), **entries)
+    np.savez(path, checksum=checksum if keep_checksum else archive._checksum(entries), **entries)
 
 
 class Trap:
@@ -90,7 +90,7 @@ def test_a_pickle_inside_is_never_run(path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(path):
-    np.savez(path, twoway_format=storage.VERSION + 1)
+    np.savez(path, twoway_format=archive.VERSION + 1)
     with pytest.raises(twoway.ModelFileError, match=r"format 2.*Upgrade"):
         twoway.load(path)
 

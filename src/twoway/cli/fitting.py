@@ -65,8 +65,8 @@ def fold_in(
       twoway fold-in model.npz newcomer.csv -o newer.npz
       echo me,Jaws,5 | twoway fold-in model.npz - -o model.npz
     """
-    from twoway.columns import RowError
-    from twoway.scales import spell
+    from twoway.ratings.columns import RowError
+    from twoway.ratings.scales import spell
 
     shared.protect(output, file)
     old = shared.run_with(twoway.load(model), seed, backend)

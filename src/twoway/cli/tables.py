@@ -8,8 +8,8 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
-from twoway.atomic import replacing
 from twoway.cli.messages import printable
+from twoway.storage.atomic import replacing
 
 FORMULA = re.compile(r"(?!-\d+(\.\d+)?$)(\s*[=+\-@＝＋－＠]|[\t\r\n])")
 

@@ -12,9 +12,9 @@ from numpy.random import Generator
 from twoway.checks import check_count, check_memory, seed_sequence
 from twoway.mixture.selections import from_positions
 from twoway.ratings import Ratings
+from twoway.ratings.rows import check_size
 from twoway.reference.iterative_mixture import OVER_CLUSTERS, OVER_ITEMS, Mixture, normalize
 from twoway.reference.notation import Array
-from twoway.rows import check_size
 
 # The chance of belonging to 1, 2, ... 9 clusters, in the fully mixed model.
 CHANCES = np.array([0.5, 0.3, 0.15, 0.04, 0.005, 0.003, 0.0015, 0.0004, 0.0001])

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from twoway.checks import check_count, load_backend, seed_sequence
-from twoway.ids import locate
 from twoway.mixture.iteration import Iteration, mean_preference
 from twoway.mixture.selections import as_selections, count_cells
 from twoway.models.base import BLOCK, Recommender, best_in_each_row
 from twoway.ratings import Ratings
+from twoway.ratings.ids import locate
 from twoway.reference.iterative_mixture import Mixture
 from twoway.reference.notation import Array
 

@@ -11,8 +11,8 @@ from sklearn.model_selection import BaseCrossValidator
 
 from twoway.checks import check_count, check_number, seed_sequence
 from twoway.evaluation.metrics import accuracy, calibration_error, perplexity
-from twoway.ids import code_ids, locate, split_pairs
 from twoway.ratings import Ratings, as_ratings
+from twoway.ratings.ids import code_ids, locate, split_pairs
 from twoway.reference.notation import Array
 
 MEASURES = perplexity, accuracy, calibration_error

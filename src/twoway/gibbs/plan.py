@@ -17,6 +17,7 @@ from twoway.checks import (
 from twoway.reference.notation import MAX_GROUPS, Triplets
 
 MAX_SWEEPS = 20_000  # footnote 5
+TABLE_5 = {(True, True): (4, 2), (True, False): (3, None), (False, True): (None, 2)}  # by grouping
 AS_PUBLISHED = {
     "n_chains": 3,
     "n_burn_in": 150,

@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 
 from twoway.checks import check_memory
 from twoway.ratings import SELECTED, Ratings, as_ratings
+from twoway.ratings.rows import Rows, check_size, sort_rows
 from twoway.reference.iterative_mixture import Selections
 from twoway.reference.notation import Array
-from twoway.rows import Rows, check_size, sort_rows
 
 
 def as_selections(X: Any, y: Any = None) -> Ratings:

@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from twoway.checks import check_count
-from twoway.columns import as_columns, find_columns
-from twoway.ids import locate, split_pairs
 from twoway.ratings import Ratings, as_ratings
+from twoway.ratings.columns import as_columns, find_columns
+from twoway.ratings.ids import locate, split_pairs
+from twoway.ratings.scales import GAP
 from twoway.reference.notation import Array
-from twoway.scales import GAP
 
 BLOCK = 1 << 22  # cells of a users x items table that are held at one time
 
@@ -150,7 +150,7 @@ class Recommender(BaseEstimator):
 
         The file holds who rated what, unless `ratings` is False.
         """
-        from twoway.storage import save  # which imports every estimator
+        from twoway.storage.archive import save  # which imports every estimator
 
         save(self, path, ratings=ratings)
 

@@ -12,13 +12,13 @@ from twoway.checks import check_count, check_number, seed_sequence
 from twoway.gibbs import fitting, groups, newcomers
 from twoway.gibbs.convergence import Convergence
 from twoway.gibbs.driver import Ticker
-from twoway.gibbs.plan import AS_PUBLISHED, make_plan
+from twoway.gibbs.plan import AS_PUBLISHED, TABLE_5, make_plan
 from twoway.gibbs.posterior import Posterior
 from twoway.gibbs.stopping import advice
-from twoway.ids import locate, split_pairs
 from twoway.models.rating_model import RatingModel, as_triplets, levels_of
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings
+from twoway.ratings.ids import locate, split_pairs
 from twoway.reference.notation import Array
 
 
@@ -104,11 +104,19 @@ class GibbsModel(RatingModel):
     def as_published(
         cls, n_user_groups: int | None = None, n_item_groups: int | None = None, **overrides: Any
     ) -> Self:
-        """The estimator as sections 4.1 to 4.3 run it. Any parameter may be overridden."""
+        """The estimator as sections 4.1 to 4.3 run it. Any parameter may be overridden.
+
+        The numbers of groups default to those that Table 5 chose for the parliament.
+        """
+        K_U, K_D = TABLE_5[cls._grouped]
         # Section 4.2 samples the prior of the multinomial that generates the group.
         sampled = ["alpha_group"] if cls._generative else ["alpha_user", "alpha_item"]
         settings: dict[str, Any] = AS_PUBLISHED | dict.fromkeys(sampled, "flat") | overrides
-        return cls(n_user_groups, n_item_groups, **settings)
+        return cls(
+            K_U if n_user_groups is None else n_user_groups,
+            K_D if n_item_groups is None else n_item_groups,
+            **settings,
+        )
 
     def _fit(self, ratings: Ratings) -> Posterior:
         data = as_triplets(ratings)

@@ -13,7 +13,6 @@ from twoway.checks import (
     load_backend,
     seed_sequence,
 )
-from twoway.ids import split_pairs
 from twoway.mixture.fold_in import fold_in
 from twoway.mixture.iteration import Iteration, mean_preference
 from twoway.mixture.selections import as_selections, count_cells
@@ -21,6 +20,7 @@ from twoway.mixture.start import MOST_BY_DEFAULT, pearson_starts
 from twoway.models.base import Recommender
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings
+from twoway.ratings.ids import split_pairs
 from twoway.reference.iterative_mixture import OVER_CLUSTERS, Mixture, normalize
 from twoway.reference.notation import Array
 

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from twoway.evaluation.metrics import log_likelihood
-from twoway.ids import split_pairs
 from twoway.models.base import Recommender
 from twoway.ratings import Ratings, as_ratings
+from twoway.ratings.ids import split_pairs
 from twoway.reference.notation import Array, Triplets
 
 

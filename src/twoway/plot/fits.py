@@ -9,7 +9,6 @@ from matplotlib.ticker import MaxNLocator
 
 from twoway.checks import check_choice
 from twoway.gibbs.convergence import Convergence
-from twoway.ids import locate
 from twoway.plot.style import (
     COLOURS,
     GREY,
@@ -21,8 +20,9 @@ from twoway.plot.style import (
     legend,
     series_style,
 )
+from twoway.ratings.ids import locate
+from twoway.ratings.scales import listed
 from twoway.reference.notation import Array
-from twoway.scales import listed
 
 MOST_USERS = 3000
 N_PROBES = 200  # the items on whose predictions the map is based

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 
-from twoway.ids import locate
 from twoway.ratings import Ratings
+from twoway.ratings.ids import locate
 
 # Okabe and Ito's colours stay apart under colour blindness. Each series has its own marker too.
 COLOURS = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000"
@@ -63,9 +63,14 @@ def labels_of(ratings: Ratings, side: str, by: Any) -> pd.Series:
 
 
 def commonest(labels: pd.Series, most: int) -> pd.Series:
-    """The labels as categories, commonest first, with the rarest pooled if there are too many."""
+    """The labels as categories, with the rarest pooled if there are too many.
+
+    They go from the commonest, but two go alphabetically, so that a close count cannot swap them.
+    """
     order = labels.value_counts().index.tolist()
-    if len(order) > most:
+    if len(order) == 2:
+        order.sort()
+    elif len(order) > most:
         order = [*(label for label in order[: most - 1] if label != "others"), "others"]
     return labels.where(labels.isin(order), "others").astype(pd.CategoricalDtype(order))
 

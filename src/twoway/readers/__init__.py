@@ -9,13 +9,13 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from twoway.columns import ROLES, as_column, find_columns
 from twoway.ratings import Ratings
+from twoway.ratings.columns import ROLES, as_column, find_columns
+from twoway.ratings.scales import GAPS, spell, to_number
 from twoway.readers import long, rollcalls, wide
 from twoway.readers.grid import Grid, names_roles
 from twoway.readers.source import as_text, read_bytes, read_parquet
 from twoway.readers.table import Table
-from twoway.scales import GAPS, spell, to_number
 
 __all__ = ["read_pairs", "read_ratings", "read_table"]
 

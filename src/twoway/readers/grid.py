@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from twoway.columns import role_of
-from twoway.scales import is_value
+from twoway.ratings.columns import role_of
+from twoway.ratings.scales import is_value
 
 MAX_COLUMNS = 100_000
 SEPARATORS = ("\t", "::", ";", ",", "|")

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoway.columns import ROLES, RowError, find_columns, role_of
+from twoway.ratings.columns import ROLES, RowError, find_columns, role_of
+from twoway.ratings.scales import GAPS, is_value, spell
 from twoway.readers.grid import Grid, names_roles
 from twoway.readers.table import Table, parse_ids, parse_value, parse_values
-from twoway.scales import GAPS, is_value, spell
 
 _MOMENT = re.compile(r"\d{9}|\d+[-/.]\d+[-/.]\d+")
 _HEADER_OR_NOT = "it may be a header or a rating. Pass header=True or header=False."

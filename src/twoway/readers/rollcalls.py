@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoway.columns import plain
+from twoway.ratings.columns import plain
+from twoway.ratings.scales import spell
 from twoway.readers.grid import Grid
 from twoway.readers.source import as_text, read_bytes
 from twoway.readers.table import Table, from_cells, parse_ids, parse_values, spread
-from twoway.scales import spell
 
 # Tellers (1 and 5) count with their side; 3 is a vote in both lobbies.
 PUBLIC_WHIP_CODES = {1: "aye", 2: "aye", 4: "no", 5: "no", 3: None, -9: None}

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoway.columns import RowError, as_column
-from twoway.ids import factorize, locate
-from twoway.matrices import refuse_zero_filling
 from twoway.ratings import Ratings
-from twoway.scales import GAPS, listed, spell
+from twoway.ratings.columns import RowError, as_column
+from twoway.ratings.ids import factorize, locate
+from twoway.ratings.matrices import refuse_zero_filling
+from twoway.ratings.scales import GAPS, listed, spell
 
 _WHOLE_NUMBERS = re.compile(r"(?:(?:(?:0|-?[1-9][0-9]{0,17})(?:\.0+)?)?\n)*+")
 _DECIMAL_COMMA = re.compile(r"^([-+]?\d*),(\d{1,2}|\d{4,})$")

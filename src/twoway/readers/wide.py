@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoway.columns import find_columns, plain, role_of
+from twoway.ratings.columns import find_columns, plain, role_of
+from twoway.ratings.scales import GAPS, MAX_CLASSES, is_value, spell, to_number
 from twoway.readers.grid import Grid, names_roles
 from twoway.readers.table import Table, from_cells, parse_ids, parse_value, parse_values
-from twoway.scales import GAPS, MAX_CLASSES, is_value, spell, to_number
 
 _SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg"}
 

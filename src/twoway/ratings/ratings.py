@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from twoway import matrices, scales
-from twoway.columns import RowError, as_column, as_columns, find_columns, plain
-from twoway.ids import code_ids, extend_ids, split_pairs
-from twoway.rows import Rows, check_size, merge, settle
-from twoway.scales import GAP, Scale
+from twoway.ratings import matrices, scales
+from twoway.ratings.columns import RowError, as_column, as_columns, find_columns, plain
+from twoway.ratings.ids import code_ids, extend_ids, split_pairs
+from twoway.ratings.rows import Rows, check_size, merge, settle
+from twoway.ratings.scales import GAP, Scale
 
 SELECTED = Scale(np.array([1]), np.array([1.0]), ("selected",))
 

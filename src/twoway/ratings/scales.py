@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twoway.columns import RowError, as_column
-from twoway.ids import factorize
+from twoway.ratings.columns import RowError, as_column
+from twoway.ratings.ids import factorize
 
 MAX_CLASSES = 101  # room for a scale from 0 to 100
 GAP = -1

@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 import twoway
-from twoway.atomic import replacing
 from twoway.checks import check_memory
-from twoway.jsonable import column_from_json, column_to_json, from_json, to_json
 from twoway.models.base import Recommender
 from twoway.ratings import Ratings
 from twoway.reference.notation import Array
+from twoway.storage.atomic import replacing
+from twoway.storage.jsonable import column_from_json, column_to_json, from_json, to_json
 
 VERSION = 1
 ROWS = {"users": np.int32, "items": np.int32, "values": np.uint8}

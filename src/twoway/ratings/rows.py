@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from twoway.columns import RowError
+from twoway.ratings.columns import RowError
 
 MAX_RATINGS = 2_000_000_000
 MAX_IDS = 250_000_000  # two codes and a value then fit in one 64-bit sort key

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoway.columns import RowError, as_column, as_columns, role_of
-from twoway.ids import code_ids, factorize
-from twoway.rows import check_size
-from twoway.scales import GAPS, spell
+from twoway.ratings.columns import RowError, as_column, as_columns, role_of
+from twoway.ratings.ids import code_ids, factorize
+from twoway.ratings.rows import check_size
+from twoway.ratings.scales import GAPS, spell
 
 
 def cells(matrix: Any, users: Any, items: Any) -> tuple[Any, Any, Any, Any, Any]:

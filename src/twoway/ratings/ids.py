@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from twoway.columns import RowError, as_column, as_columns, find_columns, role_of
+from twoway.ratings.columns import RowError, as_column, as_columns, find_columns, role_of
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _FEW = 32  # below this many, looking ids up one by one beats pandas' vectorised calls

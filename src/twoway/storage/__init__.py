@@ -1,0 +1,1 @@
+"""Saved models: one .npz file, written atomically and checked on loading."""
