@@ -9,7 +9,7 @@ INSTALL := $(PIP) --config-settings editable_mode=strict --editable
 FILES := $(shell find src/twoway reference fast data -name '*.py' -o -name '*.csv' | sort | cksum)
 SOURCES := pyproject.toml setup.py $(wildcard fast/*.pxi) $(VENV)/files-$(firstword $(FILES))
 
-.PHONY: demo test notebooks sanitise
+.PHONY: demo test notebooks sanitise bench
 
 demo: $(VENV)/installed
 	$(BIN)/twoway demo
@@ -29,6 +29,12 @@ sanitise: $(VENV)/installed-test
 	PYTHONPATH=build/sanitised/site ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 		$(BIN)/pytest --capture=sys tests/backends tests/mixture/test_twins.py
+
+# The peers get an environment of their own. BENCH names some of benchmarks/*.py; all take an hour.
+bench:
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet --requirement benchmarks/requirements.txt .
+	.venv-bench/bin/python benchmarks/report.py $(BENCH)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

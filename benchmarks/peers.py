@@ -117,7 +117,7 @@ class MyFM(Peer):
 class Mmsbm(Peer):
     """The mixed-membership stochastic block model: the mean of several EM runs."""
 
-    groups: int = 3
+    groups: int | tuple[int, int] = 3
     iterations: int = 30
     runs: int = 8
 
@@ -128,9 +128,8 @@ class Mmsbm(Peer):
         self._run(rows).predict(rows)
 
     def _run(self, rows):
-        model = mmsbm.MMSBM(
-            self.groups, self.groups, self.iterations, seed=self.random_state, backend="numba"
-        )
+        groups = np.broadcast_to(self.groups, 2).tolist()
+        model = mmsbm.MMSBM(*groups, self.iterations, seed=self.random_state, backend="numba")
         with redirect_stderr(io.StringIO()):
             model.fit(rows, silent=True)
             # Its own `sampling` starts a process per run, whose time our clock would miss.

@@ -115,7 +115,7 @@ def main(*names):
     jobs = {"full-size": full_size, "portal": portal}
     with threadpool_limits(1):
         for name in names or jobs:
-            print(f"### {name}\n\n{jobs[name]().round(4).to_markdown()}\n")
+            print(jobs[name]().round(3).to_markdown(), "\n")
 
 
 if __name__ == "__main__":
