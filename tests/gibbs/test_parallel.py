@@ -10,8 +10,10 @@ import pytest
 from distributed import Client, LocalCluster
 from examples import all_pairs, quick, short_runs, two_blocs
 from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import twoway
+from twoway.threads import threads
 
 pytestmark = short_runs
 
@@ -92,3 +94,15 @@ def test_a_cluster_gets_the_ratings_once_a_worker_and_gives_the_same_result(clie
         model.fit(X, y)
     assert_array_equal(model.predict_proba(pairs), local)
     assert list(client.run(count_arrivals).values()) == [1, 1]
+
+
+def test_overlapping_fits_keep_blas_to_one_thread_until_the_last_ends():
+    def blas_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, user_api="blas"):
+        before, first, second = blas_threads(), threads(1), threads(1)
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert blas_threads() == {1}
+        second.__exit__(None, None, None)
+        assert blas_threads() == before

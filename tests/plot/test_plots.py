@@ -111,7 +111,7 @@ def test_memberships_are_averaged_by_label(model, ax):
 
 def test_labels_find_their_ids_in_any_spelling(model, ax):
     plot.memberships(model, {"3": "mine", 5.0: "mine", 99: "nobody's"}, side="item", ax=ax)
-    assert [label.get_text() for label in ax.get_yticklabels()] == ["unlabelled (28)", "mine (2)"]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["mine (2)", "unlabelled (28)"]
 
 
 def test_the_map_parts_the_parties_by_place_colour_and_marker(model, ax):
