@@ -143,7 +143,7 @@ cdef bint all_below(const other_t* codes, Py_ssize_t n, Py_ssize_t limit) noexce
     cdef Py_ssize_t i
     for i in range(n):
         largest = max(largest, codes[i])
-    return n == 0 or largest < limit
+    return largest < limit
 
 
 cdef class Runs:
@@ -157,8 +157,8 @@ cdef class Runs:
         cdef Py_ssize_t n, run, N = len(ids)
         if not (
             len(values) == N < 2**31 and min(n_ids, n_values) > 0
-            and all_below[uint32_t](&ids[0], N, n_ids)
-            and all_below[uint8_t](&values[0], N, n_values)
+            and (N == 0 or all_below[uint32_t](&ids[0], N, n_ids))
+            and (N == 0 or all_below[uint8_t](&values[0], N, n_values))
         ):
             raise ValueError("Each rating needs an id below n_ids and a value below n_values.")
         self.n_ids, self.n_values, self.n_ratings = n_ids, n_values, N
@@ -208,6 +208,8 @@ def draw(
              and by_cell.shape[2] == K)
     ):
         raise ValueError("The shapes of the labels and the parameters do not fit the ratings.")
+    if runs.n_ratings == 0:
+        return
     if not all_below(&other[0], runs.n_ratings, L):
         raise ValueError(f"The other side's labels must be below {L}.")
 
