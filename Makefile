@@ -3,13 +3,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 # A strict editable install links each file, so that edits show at once and mypy sees one package.
-# It is made again when the kernels or the list of files change.
+# It is made again when the kernels or the list of files change, or if no kernel was compiled.
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 INSTALL := $(PIP) --config-settings editable_mode=strict --editable
 FILES := $(shell find src/twoway reference fast data -name '*.py' -o -name '*.csv' | sort | cksum)
-SOURCES := pyproject.toml setup.py $(wildcard fast/*.pxi) $(VENV)/files-$(firstword $(FILES))
+SOURCES := pyproject.toml setup.py $(wildcard fast/*.pxi) $(VENV)/files-$(firstword $(FILES)) \
+	$(if $(wildcard fast/builds/*.so),,no-kernels)
 
-.PHONY: demo test notebooks sanitise bench
+.PHONY: demo test notebooks sanitise no-kernels bench
 
 demo: $(VENV)/installed
 	$(BIN)/twoway demo

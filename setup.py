@@ -2,9 +2,11 @@
 
 import os
 import sysconfig
+from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
 
 PLATFORM = sysconfig.get_platform()
 SANITISE = bool(os.environ.get("TWOWAY_SANITISE"))  # see `make sanitise`
@@ -50,8 +52,22 @@ kernels = cythonize(
         "cdivision": True,
     },
 )
-for kernel in kernels:
-    kernel.optional = True  # without a compiler, the reference backend still installs
+
+
+class BuildWhatCompiles(build_ext):
+    """Without a compiler, the reference backend still installs."""
+
+    def build_extensions(self) -> None:
+        for kernel in self.extensions:
+            kernel.optional = True
+        super().build_extensions()
+        # An editable install would otherwise try to link the files that were not made.
+        self.extensions = [
+            kernel
+            for kernel in self.extensions
+            if Path(self.get_ext_fullpath(kernel.name)).exists()
+        ]
+
 
 setup(
     packages=[
@@ -70,5 +86,6 @@ setup(
     package_data={"": ["*.csv", "*.md", "*.pyi", "py.typed"]},
     include_package_data=False,
     ext_modules=kernels,
+    cmdclass={"build_ext": BuildWhatCompiles},
     options={"build": {"build_base": BUILD}},
 )
