@@ -13,7 +13,7 @@ from twoway.gibbs.samples import CELLS, by_group, compact
 from twoway.reference.draws import dirichlet
 from twoway.reference.notation import Array, Triplets
 
-NOTICEABLE = 0.05  # an id is sampled anew when at least this share of its ratings is new
+NOTICEABLE = 0.2  # an id is sampled anew when at least this share of its ratings is new
 N_SWEEPS = {True: 15, False: 100}  # the population gives a start that is nearly right
 
 
@@ -27,23 +27,23 @@ def fold_in(
     rng: Generator,
 ) -> Posterior:
     """The posterior for `data`, in which the rows with these (users, items) are new."""
-    posterior = _with_room(posterior, data.N_U, new_rows[0])
-    posterior = _with_room(posterior.exchanged(), data.N_D, new_rows[1]).exchanged()
-    # A rating always teaches the less known of its two parties something, and sometimes both.
-    counts = posterior.users.habits.counts[new_rows[0]], posterior.items.habits.counts[new_rows[1]]
-    learns = [
-        (own <= other) | (np.bincount(ids)[ids] >= NOTICEABLE * own)
-        for ids, own, other in zip(new_rows, counts, counts[::-1], strict=True)
+    counts = [
+        np.pad(side.habits.counts, (0, n_ids + 1 - len(side.warmth)))
+        + np.bincount(ids, minlength=n_ids + 1)
+        for side, n_ids, ids in zip(posterior[:2], (data.N_U, data.N_D), new_rows, strict=True)
     ]
-    users, items = (np.unique(ids[rows]) for ids, rows in zip(new_rows, learns, strict=True))
+    news = [np.bincount(ids)[ids] / n[ids] for ids, n in zip(new_rows, counts, strict=True)]
+    # A rating teaches the party to whom the new ratings are the more news, and sometimes both.
+    users = np.unique(new_rows[0][news[0] >= np.minimum(news[1], NOTICEABLE)])
+    items = np.unique(new_rows[1][news[1] >= np.minimum(news[0], NOTICEABLE)])
+    posterior = _with_room(posterior, counts[0], len(users) > 0)
+    posterior = _with_room(posterior.exchanged(), counts[1], len(items) > 0).exchanged()
     settings = population_prior, backend, rng
-    for _ in range(2 if (learns[0] & learns[1]).any() else 1):  # newcomers who rate newcomers
+    for _ in range(2 if (np.minimum(*news) > 0.5).any() else 1):  # newcomers who rate newcomers
         if len(users):
-            posterior = _update(posterior, data, users, grouped[0], *settings)
+            _update(posterior, data, users, grouped[0], *settings)
         if len(items):
-            posterior = _update(
-                posterior.exchanged(), data.exchanged(), items, grouped[1], *settings
-            ).exchanged()
+            _update(posterior.exchanged(), data.exchanged(), items, grouped[1], *settings)
     return posterior
 
 
@@ -94,19 +94,15 @@ def _update(
     population_prior: bool,
     backend: str,
     rng: Generator,
-) -> Posterior:
-    """The posterior with these users' rows inferred from all their ratings."""
-    old, model = posterior.users, posterior.logistic
-    side = old._replace(
-        samples=old.samples.copy(), doubles=old.doubles.copy(), warmth=old.warmth.copy()
-    )
-    means = model.users.means.copy() if model else np.empty(0)
+) -> None:
+    """Infer these users' rows from all their ratings, in place."""
+    side, model = posterior.users, posterior.logistic
     theirs = population.ratings_of(ids, data)
     order = np.argsort(theirs.u, kind="stable")
     starts = np.searchsorted(theirs.u[order], np.arange(len(ids) + 1))
     side.habits.counts[ids] = np.diff(starts)
     # Batches of whole users, of a bounded number of ratings in all.
-    batch_of = starts[:-1] // max(1, 4 * CELLS // old.samples[0].size)
+    batch_of = starts[:-1] // max(1, 4 * CELLS // side.samples[0].size)
     for batch in np.split(np.arange(len(ids)), np.flatnonzero(np.diff(batch_of)) + 1):
         some, at = ids[batch], order[starts[batch[0]] : starts[batch[-1] + 1]]
         part = Triplets(
@@ -118,32 +114,29 @@ def _update(
                 side.population, posterior.samples, posterior.items.habits, some, part
             )
             weights = population.posterior_weights(side.population, evidence)
-            rows = population.blend(weights, rows, old.samples[side.population.candidates])
+            rows = population.blend(weights, rows, side.samples[side.population.candidates])
         side.samples[some] = sample_rows(
             posterior, part, rows, grouped, N_SWEEPS[population_prior], backend, rng
         )
         side.doubles[some], side.warmth[some] = some[:, None], 1
         if population_prior:
-            lean(side, some, evidence, old.samples, rng)
+            lean(side, some, evidence, side.samples, rng)
         if model:
-            means[some] = logistic_fit.fold_in(model, part)
-    model = model and model._replace(users=model.users._replace(means=means))
-    return posterior._replace(users=side, logistic=model)
+            model.users.means[some] = logistic_fit.fold_in(model, part)
 
 
-def _with_room(posterior: Posterior, n_users: int, new_rows: Array) -> Posterior:
-    """The posterior with the new rows counted, and each new user a copy of the unknown one."""
+def _with_room(posterior: Posterior, counts: Array, will_change: bool) -> Posterior:
+    """The posterior with a copy of the users' rows, and each new one like the unknown user's."""
     side, model = posterior.users, posterior.logistic
-    n_new = n_users + 1 - len(side.warmth)
+    n_new = len(counts) - len(side.warmth)
 
     def grown(parts: Any, *names: str) -> Any:
-        arrays = {name: getattr(parts, name) for name in names if n_new}
+        arrays = {name: getattr(parts, name) for name in names if n_new or will_change}
         return parts._replace(
             **{name: np.concatenate([a, a[-1:].repeat(n_new, 0)]) for name, a in arrays.items()}
         )
 
-    habits = grown(side.habits, "counts", "factors")
-    habits = habits._replace(counts=habits.counts + np.bincount(new_rows, minlength=n_users + 1))
+    habits = grown(side.habits, "factors")._replace(counts=counts)
     return posterior._replace(
         users=grown(side, "samples", "doubles", "warmth")._replace(habits=habits),
         logistic=model and model._replace(users=grown(model.users, "means", "hints")),

@@ -98,10 +98,11 @@ class Posterior(NamedTuple):
         return bounds.clip(worth.min(), worth.max())
 
     def distances(self, user: int) -> Array:
-        """From one user to each: the root mean square gap between their groups' predictions."""
+        """From one user to each: the root mean square gap in the groups' typical predictions."""
         known = self.items.population
-        groups = by_group(self.items.samples[known.candidates], self.table)
-        groups *= np.sqrt(known.weights / groups.shape[1])[:, None, None, None]
+        typical = known.candidates[np.searchsorted(known.weights.cumsum(), np.arange(0.5, 96) / 96)]
+        groups = by_group(self.items.samples[typical], self.table)
+        groups /= np.sqrt(groups[:, :, 0, 0].size)
         samples, squares = self.users.samples, []
         for some in gen_batches(len(samples), max(1, CELLS // samples[0].size)):
             squares.append(

@@ -10,9 +10,9 @@ from twoway.gibbs.plan import Plan
 from twoway.reference.notation import Array
 
 MAX_DRIFT = 0.005  # about what the run's noise may add to the log-loss of a rating
-MAX_RISE = 0.015  # in the log-likelihood per rating, from the first half to the second
 # From a random start all groups are alike at first, and the predictions only seem to have settled.
 TOO_FEW = {True: 8, False: 40}  # sweeps, by whether the start is spectral
+MAX_RISE = 0.015  # in the log-likelihood per rating, from the first half to the second
 
 
 def advice(plan: Plan, history: History) -> str:
@@ -68,7 +68,8 @@ class Watch:
     def converged(self) -> bool:
         if self.plan.hellinger_tol is None:
             long_enough = self.checked[-1] >= TOO_FEW[self.plan.spectral_start]
-            return long_enough and not self.still_rising and self.drift < MAX_DRIFT
+            unfolding = self.still_rising and not self.plan.spectral_start
+            return long_enough and not unfolding and self.drift < MAX_DRIFT
         alone = self.plan.n_chains == 1
         return (self.drift if alone else self.distances[-1]) < self.plan.hellinger_tol
 
