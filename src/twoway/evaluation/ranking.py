@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from twoway.arrays import best_in_each_row, pair_keys, pick_from_each, places_in_runs
 from twoway.checks import check_count, load_backend, seed_sequence
 from twoway.mixture.iteration import Iteration, mean_preference
 from twoway.mixture.selections import as_selections, count_cells
-from twoway.models.base import BLOCK, Recommender, best_in_each_row
+from twoway.models.base import BLOCK, Recommender
 from twoway.ratings import Ratings
 from twoway.ratings.ids import locate
 from twoway.reference.iterative_mixture import Mixture
@@ -81,12 +82,12 @@ class SelectionSplit:
         rank k the gain 1 / log2(k + 1), over the gain of a perfect list. Both are means over users.
         """
         test = self.test
-        held_out = np.unique(_pair_keys(test.users, test.items))
+        held_out = np.unique(pair_keys(test.users, test.items))
         users, n_held_out = np.unique(held_out >> 32, return_counts=True)
         lists = model.recommend(test.user_ids[users], n)
         owners = locate(test.user_ids, lists["user"])
-        is_hit = np.isin(_pair_keys(owners, locate(test.item_ids, lists["item"])), held_out)
-        row, rank = np.searchsorted(users, owners[is_hit]), _ranks(owners)[is_hit]
+        is_hit = np.isin(pair_keys(owners, locate(test.item_ids, lists["item"])), held_out)
+        row, rank = np.searchsorted(users, owners[is_hit]), places_in_runs(owners)[is_hit]
         gains = 1 / np.log2(np.arange(min(n, model.ratings_.n_items + test.n_items)) + 2)
         perfect = gains.cumsum()[np.minimum(n_held_out, len(gains)) - 1]
         totals = {"recall": np.sum(1 / n_held_out[row]), "ndcg": np.sum(gains[rank] / perfect[row])}
@@ -103,20 +104,9 @@ def selection_split(selections: Any, held_out: int = 1, random_state: Any = None
     log = as_selections(selections)
     check_count("held_out", held_out)
     rng = np.random.default_rng(seed_sequence(random_state))
-    keys, pair = np.unique(_pair_keys(log.users, log.items), return_inverse=True)
+    keys, pair = np.unique(pair_keys(log.users, log.items), return_inverse=True)
     owners = keys >> 32
-    is_hidden = np.empty(len(keys), bool)
-    is_hidden[np.lexsort((rng.random(len(keys)), owners))] = _ranks(owners) < held_out
-    is_hidden &= np.bincount(owners)[owners] > held_out
+    is_hidden = pick_from_each(owners, held_out, rng) & (np.bincount(owners)[owners] > held_out)
     if not is_hidden.any():
         raise ValueError(f"No user has selected more than held_out={held_out} different items.")
     return SelectionSplit(log.take(~is_hidden[pair]), log.take(is_hidden[pair]))
-
-
-def _pair_keys(users: Array, items: Array) -> Array:
-    return users.astype(np.int64) << 32 | items
-
-
-def _ranks(sorted_owners: Array) -> Array:
-    """Each row's place among the rows of its owner, from 0."""
-    return np.arange(len(sorted_owners)) - np.searchsorted(sorted_owners, sorted_owners)

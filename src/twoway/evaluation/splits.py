@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 
+from twoway.arrays import pair_keys, pick_from_each
 from twoway.checks import check_count, check_number, seed_sequence
 from twoway.evaluation.metrics import accuracy, calibration_error, perplexity
 from twoway.ratings import Ratings, as_ratings
@@ -48,7 +49,9 @@ class Split:
         truth = model.ratings_.encode(self.test)
         scores = {}
         for name, rows in self.scenarios.items():
-            values = [f(truth[rows], proba[rows]) if rows.any() else np.nan for f in MEASURES]
+            values = [
+                measure(truth[rows], proba[rows]) if rows.any() else np.nan for measure in MEASURES
+            ]
             scores[name] = [*values, rows.sum()]
         columns = [*(measure.__name__ for measure in MEASURES), "n_ratings"]
         return pd.DataFrame.from_dict(scores, "index", columns=columns).rename_axis("scenario")
@@ -141,9 +144,7 @@ def _hide(
         pair = _number_pairs(own[rows], other[rows])
         owner = np.empty(pair.max(initial=-1) + 1, int)
         owner[pair] = own[rows]
-        shuffled = np.lexsort((rng.random(len(owner)), owner))
-        is_known = np.empty(len(owner), bool)
-        is_known[shuffled] = np.arange(len(owner)) - np.searchsorted(owner, owner) < known
+        is_known = pick_from_each(owner, known, rng)
         test[rows[is_known[pair]]] = False
     if test.all() or not test.any():
         raise ValueError("new_users, new_items and known leave one side of the split empty.")
@@ -178,4 +179,4 @@ def _pick(
 
 def _number_pairs(first: Array, second: Array) -> Array:
     """A number for each row, which rises with (first, second) and is shared by equal pairs."""
-    return np.unique(first.astype(np.int64) << 32 | second, return_inverse=True)[1]
+    return np.unique(pair_keys(first, second), return_inverse=True)[1]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import gen_batches
 
+from twoway.arrays import renumber
 from twoway.gibbs.plan import Plan
 from twoway.reference.notation import Array
 from twoway.reference.user_urp_gen import bayes_rule
@@ -73,14 +74,14 @@ def mean_proba(samples: Samples, users: Array, items: Array) -> Array:
     S, K, _, R = samples.table.shape
     table = samples.table.astype(float)
     proba = np.empty((len(users), R))
-    distinct, column = _renumber(items, len(samples.items))
+    distinct, column = renumber(items, len(samples.items))
     per_block = max(1, CELLS // (S * K * R))
     block_of = (column // per_block).astype(np.min_scalar_type(len(distinct) // per_block))
     order = np.argsort(block_of, kind="stable")
     for block, pairs in enumerate(np.split(order, np.bincount(block_of).cumsum()[:-1])):
         first = block * per_block
         groups = by_group(samples.items[distinct[first : first + per_block]], table)
-        asked, row = _renumber(users[pairs], len(samples.users))
+        asked, row = renumber(users[pairs], len(samples.users))
         if 0 < len(asked) * len(groups) <= min(30 * len(pairs), 8 * CELLS):
             part = [
                 mean_table(samples.users[asked[some]].astype(float), groups)
@@ -102,10 +103,3 @@ def each_proba(samples: Samples, users: Array, items: Array) -> Array:
     other = samples.items.reshape(-1, C).take(items.T.astype(np.intp) * S + s, 0)
     by_cluster = (own @ samples.table.reshape(S, K, C * R)).reshape(*own.shape[:2], C, R)
     return np.einsum("sncr,snc->snr", by_cluster, other)
-
-
-def _renumber(codes: Array, n_codes: int) -> tuple[Array, Array]:
-    """`np.unique` with its inverse, without sorting."""
-    used = np.zeros(n_codes, bool)
-    used[codes] = True
-    return used.nonzero()[0], (used.cumsum() - 1)[codes]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from twoway.arrays import rows_of
 from twoway.mixture.iteration import Iteration
 from twoway.mixture.selections import count_cells
-from twoway.models.base import rows_of
 from twoway.ratings import Ratings
 from twoway.reference.iterative_mixture import OVER_CLUSTERS, OVER_ITEMS, Mixture, normalize
 from twoway.reference.notation import Array

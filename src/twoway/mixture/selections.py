@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from twoway.arrays import renumber
 from twoway.checks import check_memory
 from twoway.ratings import SELECTED, Ratings, as_ratings
 from twoway.ratings.rows import Rows, check_size, sort_rows
@@ -53,12 +54,9 @@ def _from_counts(matrix: Any) -> Ratings:
 
 def count_cells(users: Array, items: Array) -> tuple[Selections, Array, Array]:
     """S for just the users and items in these rows, and the codes of its rows and columns."""
-    (u, user_codes), (a, item_codes) = _renumber(users), _renumber(items)
+    (user_codes, u), (item_codes, a) = (
+        renumber(codes, codes.max(initial=0) + 1) for codes in (users, items)
+    )
     n, m = len(user_codes), len(item_codes)
     cells = csr_array((np.ones(len(u)), (u, a)), (n, m)).tocoo()
     return Selections(cells.row, cells.col, cells.data, n, m), user_codes, item_codes
-
-
-def _renumber(codes: Array) -> tuple[Array, Array]:
-    is_used = np.bincount(codes) > 0
-    return (np.cumsum(is_used, dtype=np.int32) - 1)[codes], np.flatnonzero(is_used)

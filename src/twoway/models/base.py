@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from twoway.arrays import best_in_each_row, rows_of
 from twoway.checks import check_count
 from twoway.ratings import Ratings, as_ratings
 from twoway.ratings.columns import as_columns, find_columns
@@ -187,21 +188,3 @@ def _new_rows(X: Any, y: Any) -> tuple[Any, Any, Any]:
     names, columns = as_columns(X)
     found = {role: columns[at] for role, at in find_columns(names).items()}
     return found["user"], found["item"], found.get("rating")
-
-
-def rows_of(sorted_ids: Array, ids: Array) -> tuple[Array, Array]:
-    """Every position in `sorted_ids` that holds one of `ids`, and which of them it holds."""
-    ids = ids.astype(sorted_ids.dtype)
-    starts, ends = np.searchsorted(sorted_ids, ids), np.searchsorted(sorted_ids, ids, "right")
-    which = np.repeat(np.arange(len(ids)), ends - starts)
-    return which, np.arange(len(which)) + (ends - np.cumsum(ends - starts))[which]
-
-
-def best_in_each_row(scores: Array, n: int) -> tuple[Array, Array]:
-    """The rows and columns of each row's `n` largest finite scores, largest first."""
-    n = min(n, scores.shape[1])
-    columns = np.sort(np.argpartition(scores, -n, axis=1)[:, -n:], axis=1)
-    best = np.take_along_axis(scores, columns, axis=1)
-    order = np.argsort(-best, axis=1, kind="stable")
-    row, rank = np.nonzero(np.take_along_axis(best, order, axis=1) > -np.inf)
-    return row, columns[row, order[row, rank]]

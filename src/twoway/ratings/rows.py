@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from twoway.arrays import pair_keys, rows_of
 from twoway.ratings.columns import RowError
 
 MAX_RATINGS = 2_000_000_000
@@ -64,26 +65,25 @@ def settle(rows: Rows, duplicates: str) -> Rows:
     if len(conflicts):
         if duplicates == "error":
             raise _conflict(rows, ordered.users[conflicts[0]], ordered.items[conflicts[0]])
-        pairs = rated.users.astype(np.int64) << 32 | rated.items
-        ordered = ordered._replace(
-            values=rated.values[np.argsort(pairs, kind="stable")].astype(np.uint8)
-        )
+        by_pair = np.argsort(pair_keys(rated.users, rated.items), kind="stable")  # the later last
+        ordered = ordered._replace(values=rated.values[by_pair].astype(np.uint8))
     return ordered.take(np.append(~repeats, True))
 
 
 def merge(old: Rows, new: Rows, replace: bool) -> Rows:
     """Merge two sorted sets of rows, sorting only those of the users who are in `new`."""
     touched = np.unique(new.users)
-    starts, stops = (np.searchsorted(old.users, touched, side) for side in ("left", "right"))
-    lengths = stops - starts
-    theirs = old.take(np.repeat(stops - np.cumsum(lengths), lengths) + np.arange(lengths.sum()))
+    theirs = old.take(rows_of(old.users, touched)[1])
     both = Rows(*map(np.concatenate, zip(theirs, new, strict=True)))
     if replace:
-        pairs = both.users.astype(np.int64) << 32 | both.items
+        pairs = pair_keys(both.users, both.items)
         is_stale = np.isin(pairs, pairs[len(theirs.users) :])
         is_stale[len(theirs.users) :] = False
         both = both.take(~is_stale)
     both = sort_rows(both)
+
+    # Each of these users' rows take the place of her old ones.
+    starts, stops = (np.searchsorted(old.users, touched, side) for side in ("left", "right"))
     cuts = [*np.searchsorted(both.users, touched).tolist(), len(both.users)]
     pieces, done = [], 0
     for k, (start, stop) in enumerate(zip(starts.tolist(), stops.tolist(), strict=True)):

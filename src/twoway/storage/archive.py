@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import twoway
+from twoway.arrays import pair_keys
 from twoway.checks import check_memory
 from twoway.models.base import Recommender
 from twoway.ratings import Ratings
@@ -201,7 +202,7 @@ def _check_ratings(ratings: Ratings) -> None:
             or codes.max(initial=0) >= size
         ):
             raise ValueError(f"ratings.{part} does not fit the rest")
-    if (np.diff(ratings.users.astype(np.int64) << 32 | ratings.items) < 0).any():
+    if (np.diff(pair_keys(ratings.users, ratings.items)) < 0).any():
         raise ValueError("its ratings are out of order")
     if not (ratings.user_ids.is_unique and ratings.item_ids.is_unique):
         raise ValueError("an id is repeated")

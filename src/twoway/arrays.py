@@ -1,0 +1,55 @@
+"""Operations on arrays of codes and scores that NumPy has no single call for."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def pair_keys(first: Array, second: Array) -> NDArray[np.int64]:
+    """One integer for each pair of codes, which sorts as the pairs do. `>> 32` gives the first."""
+    return first.astype(np.int64) << 32 | second
+
+
+def renumber(codes: Array, n_codes: int) -> tuple[Array, Array]:
+    """`np.unique` with its inverse, without sorting."""
+    is_used = np.zeros(n_codes, bool)
+    is_used[codes] = True
+    return np.flatnonzero(is_used), (is_used.cumsum(dtype=codes.dtype) - 1)[codes]
+
+
+def rows_of(sorted_ids: Array, ids: Array) -> tuple[Array, Array]:
+    """For each row of `sorted_ids` that holds one of `ids`: which of them, and the row's number.
+
+    >>> rows_of(np.array([4, 4, 6, 9]), np.array([9, 4]))
+    (array([0, 1, 1]), array([3, 0, 1]))
+    """
+    ids = ids.astype(sorted_ids.dtype)
+    starts, ends = np.searchsorted(sorted_ids, ids), np.searchsorted(sorted_ids, ids, "right")
+    which = np.repeat(np.arange(len(ids)), ends - starts)
+    return which, np.arange(len(which)) + (ends - np.cumsum(ends - starts))[which]
+
+
+def places_in_runs(sorted_ids: Array) -> Array:
+    """Each row's place among the rows with the same id, from 0."""
+    return np.arange(len(sorted_ids)) - np.searchsorted(sorted_ids, sorted_ids)
+
+
+def pick_from_each(sorted_ids: Array, n: int, rng: np.random.Generator) -> NDArray[np.bool]:
+    """A mask of `n` random rows of each id, or of all the rows of an id that has fewer."""
+    shuffled = np.lexsort((rng.random(len(sorted_ids)), sorted_ids))
+    is_picked = np.empty(len(sorted_ids), bool)
+    is_picked[shuffled] = places_in_runs(sorted_ids) < n
+    return is_picked
+
+
+def best_in_each_row(scores: Array, n: int) -> tuple[Array, Array]:
+    """The rows and columns of each row's `n` largest finite scores, largest first."""
+    n = min(n, scores.shape[1])
+    columns = np.sort(np.argpartition(scores, -n, axis=1)[:, -n:], axis=1)
+    best = np.take_along_axis(scores, columns, axis=1)
+    order = np.argsort(-best, axis=1, kind="stable")
+    row, rank = np.nonzero(np.take_along_axis(best, order, axis=1) > -np.inf)
+    return row, columns[row, order[row, rank]]
