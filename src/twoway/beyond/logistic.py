@@ -13,6 +13,9 @@ from sklearn.utils import gen_batches
 
 from twoway.reference.notation import Array
 
+ROWS_AT_ONCE = 1 << 13  # few enough to stay in the cache
+N_AXIS_ROWS, N_AXIS_COLUMNS = 500, 100  # of the rating matrix, from which its axes are found
+
 
 class Vectors(NamedTuple):
     """One side's posterior. The last row, for an unknown id, is the prior's."""
@@ -33,8 +36,8 @@ class Logistic(NamedTuple):
 def probabilities(model: Logistic, users: Array, items: Array) -> Array:
     """P(r | u, d), as [pair, r]."""
     log_odds = np.empty(len(users))
-    for first in range(0, len(users), 1 << 13):  # few enough to stay in the cache
-        some = slice(first, first + (1 << 13))
+    for first in range(0, len(users), ROWS_AT_ONCE):
+        some = slice(first, first + ROWS_AT_ONCE)
         own, other = model.users.means.take(users[some], 0), model.items.means.take(items[some], 0)
         log_odds[some] = pair_log_odds(own.astype(float), other.astype(float))
     at_least = sigmoid(log_odds - model.cuts[:, None])
@@ -55,11 +58,11 @@ def points(own: Vectors, other: Vectors) -> Array:
 
     The axes of the matrix with gaps would also tell who was absent, which misleads the groups.
     """
-    means, others = own.means[:-1], other.means[: -1 : len(other.means) // 100 + 1]
-    sample = sigmoid(table_log_odds(means[:: len(means) // 500 + 1], others))
+    means, others = own.means[:-1], other.means[: -1 : len(other.means) // N_AXIS_COLUMNS + 1]
+    sample = sigmoid(table_log_odds(means[:: len(means) // N_AXIS_ROWS + 1], others))
     _, axes = np.linalg.eigh(np.cov(sample.T, bias=True).reshape(len(others), -1))
     axes = axes[:, -means.shape[1] :].astype(np.float32)
-    batches = gen_batches(len(means), 1 << 13)
+    batches = gen_batches(len(means), ROWS_AT_ONCE)
     return np.concatenate([sigmoid(table_log_odds(means[some], others)) @ axes for some in batches])
 
 

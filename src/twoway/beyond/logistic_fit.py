@@ -17,6 +17,7 @@ from twoway.beyond.spectra import Habits, as_matrix
 from twoway.reference.notation import Array, Triplets
 
 N_ROUNDS = 8
+N_FOR_CUTS = 20_000  # ratings, at even steps, to which the cuts are matched
 BLOCK = 1 << 15  # about this many ratings are one thread's task
 PSEUDO_IDS = 10  # the weight of the guess that the prior's variances are 1, and its slopes 0
 PSEUDO_RATINGS = 5  # shrinks the traits of an id with few ratings
@@ -32,11 +33,11 @@ def fit(
     """Fit as many factors as the points in `start` have columns, which may be none."""
     rated = as_matrix(data, levels.astype(np.uint8)[data.r])
     shares = (np.bincount(rated.data, minlength=len(levels)) + 0.5) / (len(data) + len(levels) / 2)
-    at_least = shares[::-1].cumsum()[-2::-1]
+    at_least = shares[::-1].cumsum()[-2::-1]  # P(r ≥ j), for each level but the lowest
     cuts = -logit(at_least)
     marks = [_marks(side) for side in habits] if habits else [points[:, :0] for points in start]
     users, items = each(_Side, start, (rated, rated.T), marks[::-1])
-    some = slice(None, None, len(data) // 20_000 + 1)
+    some = slice(None, None, len(data) // N_FOR_CUTS + 1)
     for _ in range(N_ROUNDS):
         users.update(items, cuts, each)
         items.update(users, cuts, each)
@@ -119,13 +120,14 @@ def _evidence(
     # A badly missed rating has almost no curvature, and Newton's step would overshoot.
     weights = np.maximum(upper * (1 - upper) + lower * (1 - lower), abs(slope) / 4) + 0.001
 
+    # Sums over each row's ratings: of the weighted moments, and of the working responses times z.
     size = own.shape[1]
-    sums = _with(rated, weights) @ moments
+    sums = _with_values(rated, weights) @ moments
     theirs[:, -1] = 1
     by_rating = slope + weights * log_odds, np.arange(len(theirs), dtype=np.int32), rated.indptr
     pull = sparse.csr_array(by_rating, (len(own), len(theirs))) @ theirs
     i, j = np.triu_indices(size)
-    place = np.empty((size, size), int)
+    place = np.empty((size, size), int)  # unfolds an upper triangle into its symmetric matrix
     place[i, j] = place[j, i] = np.arange(len(i))
     return sums.take(place, 1), pull - sums[:, -size:]
 
@@ -133,6 +135,7 @@ def _evidence(
 def _posterior(
     curvature: Array, pull: Array, prior: Array, precision: Array
 ) -> tuple[Array, Array]:
+    """Each id's mean and covariance, from its `_evidence` and its prior's mean and precision."""
     covariances = np.linalg.inv(curvature + precision)
     return np.einsum("nij,nj->ni", covariances, pull + prior @ precision), covariances
 
@@ -163,10 +166,11 @@ def _marks(habits: Habits) -> Array:
 
 
 def _shrunk_mean(rated: sparse.csr_array, marks: Array) -> Array:
-    totals = _with(rated, np.ones(len(rated.data), np.float32)) @ marks
+    """The mean of the marks of what each row rated, drawn to 0 where it rated little."""
+    totals = _with_values(rated, np.ones(len(rated.data), np.float32)) @ marks
     return totals / np.float32(np.diff(rated.indptr)[:, None] + PSEUDO_RATINGS)
 
 
-def _with(rated: sparse.csr_array, values: Array) -> sparse.csr_array:
+def _with_values(rated: sparse.csr_array, values: Array) -> sparse.csr_array:
     """A matrix with these values in the places of the ratings."""
     return sparse.csr_array((values, rated.indices, rated.indptr), rated.shape)

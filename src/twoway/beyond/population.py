@@ -21,7 +21,10 @@ WELL_KNOWN = 200  # an id with this many ratings leans on nobody
 LIGHT = 12  # ids with no more ratings than this are checked for differing from the rest
 NEGLIGIBLE = 0.003  # a gain in log-likelihood per rating, over the whole data
 CHOICE_POWER = 0.6  # choices of what to rate are not independent, so each counts for less
-PSEUDO_COUNT = 5
+MOST_SURE = 0.95  # so that no choice rules a candidate out
+MOST_LIGHT_IDS = 3000  # to which the tiers' weights are fitted
+N_EM_STEPS = 100
+PSEUDO_COUNT = 5  # of ratings behind a candidate's choices, and of ids behind a tier's weight
 
 
 class Population(NamedTuple):
@@ -44,9 +47,8 @@ def choose_candidates(own: Habits, other: Habits) -> Population:
     )
     counts = own.counts[candidates].astype(np.float32)
     choices = factors / np.add(totals, 1e-9, dtype=np.float32)[:, None]
-    return Population(
-        candidates, times / N_CANDIDATES, choices, 0.95 * counts / (counts + PSEUDO_COUNT)
-    )
+    sureness = MOST_SURE * counts / (counts + PSEUDO_COUNT)
+    return Population(candidates, times / N_CANDIDATES, choices, sureness)
 
 
 def ratings_of(ids: Array, data: Triplets) -> Triplets:
@@ -95,7 +97,7 @@ def refit_weights(
     """
     own, other = habits
     light = np.flatnonzero((own.counts > 0) & (own.counts <= LIGHT))
-    ids = light[:: len(light) // 3000 + 1]
+    ids = light[:: len(light) // MOST_LIGHT_IDS + 1]
     if not len(ids):
         return population
     ratings_only = population._replace(sureness=0 * population.sureness)
@@ -105,11 +107,11 @@ def refit_weights(
     shares = before = members.sum(axis=1)
     members /= before[:, None]
     likelihood = np.exp(evidence - evidence.max(axis=1, keepdims=True)) @ members.T
-    for _ in range(100):
+    for _ in range(N_EM_STEPS):
         responsibility = shares * (likelihood.T @ (1 / (likelihood @ shares)))
         shares = (responsibility + PSEUDO_COUNT * before) / (len(ids) + PSEUDO_COUNT)
     gain = np.log(likelihood @ shares / (likelihood @ before)).mean() * len(light) / len(data)
-    heeded = gain**4 / (gain**4 + NEGLIGIBLE**4)
+    heeded = gain**4 / (gain**4 + NEGLIGIBLE**4)  # a smooth step from 0 to 1
     return population._replace(weights=(before + heeded * (shares - before)) @ members)
 
 
@@ -124,14 +126,15 @@ def borrowed_weights(population: Population, evidence: Array, counts: Array, own
     """How much each id takes from each candidate. The rest it keeps of its own samples.
 
     It takes little from a candidate that has few ratings itself. It takes less as its own grow, and
-    the sooner, the fewer candidates are still like it.
+    the sooner, the fewer candidates are still like it. This is w_uc t_uc in docs/methods.md.
     """
     weights = posterior_weights(population, evidence)
     n_alike = 1 / np.square(weights).sum(axis=1, keepdims=True)
     mine = counts[:, None].astype(np.float32)
-    theirs = np.square(own.counts[population.candidates], dtype=np.float32)
+    theirs_squared = np.square(own.counts[population.candidates], dtype=np.float32)
     half_faded = np.minimum(15 + 0.4 * n_alike, WELL_KNOWN / 3)
-    return weights * theirs / (theirs + 4 * mine**2 + 64) / (1 + (mine / half_faded) ** 3)
+    fading = 1 + (mine / half_faded) ** 3
+    return weights * theirs_squared / (theirs_squared + 4 * mine**2 + 64) / fading
 
 
 def blend(weights: Array, own: Array, candidates: Array) -> Array:

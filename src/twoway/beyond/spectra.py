@@ -36,6 +36,7 @@ def opinions(data: Triplets, levels: Array, rank: int) -> tuple[Array, Array]:
 
 
 def habits(data: Triplets, rank: int) -> tuple[Habits, Habits]:
+    """Factorise who rated what, scaled so that the busiest ids do not take every direction."""
     counts = np.bincount(data.u, minlength=data.N_U), np.bincount(data.d, minlength=data.N_D)
     roots = [np.sqrt(n + PSEUDO_COUNT, dtype=np.float32) for n in counts]
     matrix = as_matrix(data, 1 / (roots[0].take(data.u) * roots[1].take(data.d)))
@@ -49,8 +50,7 @@ def habits(data: Triplets, rank: int) -> tuple[Habits, Habits]:
 def _factorise(matrix: sparse.csr_array, rank: int) -> tuple[Array, Array]:
     rank = min(rank, *matrix.shape)
     if not rank:
-        return np.empty((matrix.shape[0], 0), np.float32), np.empty(
-            (matrix.shape[1], 0), np.float32
-        )
+        n_rows, n_columns = matrix.shape
+        return np.empty((n_rows, 0), np.float32), np.empty((n_columns, 0), np.float32)
     left, strengths, right = randomized_svd(matrix, rank, n_oversamples=6, n_iter=2, random_state=0)
     return left * np.sqrt(strengths), right.T * np.sqrt(strengths)

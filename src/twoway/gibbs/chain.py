@@ -50,11 +50,10 @@ class Chain:
                     self.priors = update_priors(self.priors, state.n, plan, self.rng)
                 state = sweep(data, state, self.priors, self.rng, plan.power(done))
                 users, items, table = from_parameters(state.psi, plan, *self.probe)
-                total += items @ (users @ table.reshape(len(table), -1)).reshape(
-                    -1, *table.shape[1:]
-                )
-                fit = np.vdot(state.n.r, np.log(state.psi.theta_R)) / len(data)
-                self.trace.append((fit, *self.priors))
+                by_cluster = (users @ table.reshape(len(table), -1)).reshape(-1, *table.shape[1:])
+                total += items @ by_cluster
+                log_likelihood = np.vdot(state.n.r, np.log(state.psi.theta_R)) / len(data)
+                self.trace.append((log_likelihood, *self.priors))
                 self._keep(state)
                 tick()
         self.state, self.points = state._replace(psi=None), None

@@ -17,6 +17,8 @@ from twoway.threads import local_threads
 
 PROBE_SIZE = 48  # users, and as many documents, whose every pair is watched at every sweep
 RATINGS_PER_THREAD = 500_000  # a sweep of fewer is not worth sharing
+N_BURN_IN_CHECKS, N_SAMPLING_CHECKS = 15, 20  # the points of the Hellinger history
+EXCHANGED_TRACE = [0, 2, 1, 3, 5, 4]  # a trace's columns with α_U ↔ α_D and α_u* ↔ α_d*
 
 
 class Ticker:
@@ -49,6 +51,7 @@ def run_chains(
     n_jobs: int | None,
     tick: Ticker,
 ) -> tuple[list[Chain], History]:
+    """Run the planned sweeps, and then more until the chains settle or the plan's limit."""
     own, *streams = map(np.random.default_rng, seed.spawn(plan.n_chains + 1))
     rows = own.integers(len(data), size=(2, PROBE_SIZE))
     probe = np.unique(data.u[rows[0]]), np.unique(data.d[rows[1]])
@@ -58,7 +61,8 @@ def run_chains(
     data = load_backend(plan.backend).prepare(data, max(n_threads, 1))
 
     watch = Watch(plan, len(data))
-    stops = _spaced(0, plan.n_burn_in, 15) + _spaced(plan.n_burn_in, plan.n_samples, 20)
+    stops = _spaced(0, plan.n_burn_in, N_BURN_IN_CHECKS)
+    stops += _spaced(plan.n_burn_in, plan.n_samples, N_SAMPLING_CHECKS)
     n_workers = min(effective_n_jobs(n_jobs), plan.n_chains)
     if n_workers > 1 and (cluster := getattr(get_active_backend()[0], "client", None)):
         (data,) = cluster.scatter([data], broadcast=True, hash=False)  # once, not with every task
@@ -69,19 +73,20 @@ def run_chains(
             )
             chains = [chain for chain, _ in advanced]
             watch.record(stops, np.stack([sums for _, sums in advanced], axis=1), chains)
+            # An unsettled run grows by a quarter at a time.
             more = min(max(stops[-1] // 4, 20), plan.most_sweeps - stops[-1])
             stops = [] if watch.converged else _spaced(stops[-1], more, 2)
             if stops and tick.bar is not None:
                 tick.bar.total = stops[-1] * plan.n_chains
-    columns = [0, 2, 1, 3, 5, 4] if plan.exchanged else slice(None)  # α_U is the users' again
+    columns = EXCHANGED_TRACE if plan.exchanged else slice(None)
     return chains, History(
-        np.array(watch.checked),
-        np.array(watch.distances),
-        np.array([chain.trace for chain in chains], np.float32)[..., columns],
-        np.array([kept.sweep for kept in chains[0].kept]),
-        np.array([plan.n_tempered, plan.n_burn_in]),
-        np.array(watch.drift),
-        np.array(watch.converged),
+        checked=np.array(watch.checked),
+        distances=np.array(watch.distances),
+        traces=np.array([chain.trace for chain in chains], np.float32)[..., columns],
+        kept=np.array([kept.sweep for kept in chains[0].kept]),
+        phases=np.array([plan.n_tempered, plan.n_burn_in]),
+        drift=np.array(watch.drift),
+        converged=np.array(watch.converged),
     )
 
 

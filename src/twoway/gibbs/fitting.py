@@ -18,6 +18,7 @@ from twoway.reference.notation import Array, Triplets
 from twoway.threads import threads
 
 IDS_AT_ONCE = 25_000  # light ids whose weights for every candidate are held at one time
+IDS_PER_BLEND = 2048  # of those, how many have their samples blended in one product
 
 
 def fit(
@@ -29,19 +30,20 @@ def fit(
     tick: Ticker,
 ) -> Posterior:
     """Fit the plan's model. `levels` gives each rating value's place from worst to best."""
-    order = -1 if plan.exchanged else 1
+    order = -1 if plan.exchanged else 1  # [::order] puts (users, items) as the chains see them
     chain_seed, population_seed = seed.spawn(2)
     with threads(n_jobs) as each:
         habits, factors = _first_look(data, levels, plan, each)
         points = None
         if factors and plan.spectral_start:
-            points = tuple(each(logistic.points, factors[:2], factors[1::-1]))[::order]
+            sides = factors.users, factors.items
+            points = tuple(each(logistic.points, sides, sides[::-1]))[::order]
 
         as_sampled = data.exchanged() if plan.exchanged else data
         chains, history = run_chains(as_sampled, plan, points, chain_seed, n_jobs, tick)
-        kept = [sample for chain in chains for sample in chain.kept]
+        kept = [one for chain in chains for one in chain.kept]
         users, items = each(partial(_gather, kept, habits[::order], plan), (0, 1))
-        table = np.stack([sample.sample.table for sample in kept])
+        table = np.stack([one.sample.table for one in kept])
         del chains, kept  # the samples are the bulk of a large fit's memory
         raw = Posterior(users, items, table, None, np.array(plan.logistic_weight), history)
         raw = raw.exchanged() if plan.exchanged else raw
@@ -74,6 +76,7 @@ def _gather(kept: list[Kept], habits: tuple[Habits, ...], plan: Plan, side: int)
     n_ids, width = kept[0].sample[side].shape
     samples = np.zeros((n_ids + 1, len(kept), width), np.float32)
     np.stack([one.sample[side] for one in kept], axis=1, out=samples[:-1])
+    # An unknown id starts as the mean of all.
     samples[-1] = np.tensordot(np.full(n_ids, 1 / n_ids, np.float32), samples[:-1], 1)
     alpha_U, alpha_D, alpha_R, *alpha_groups = np.array([one.priors for one in kept]).T
     grouped = side == 0 or plan.K_D is not None
@@ -113,8 +116,9 @@ def lean(side: Side, ids: Array, evidence: Array, source: Array, rng: Generator)
     """Move these ids' samples, in place, towards those of the candidates that they are like."""
     candidates = side.population.candidates
     theirs = source[candidates]
-    for first in range(0, len(ids), 2048):
-        some, part = ids[first : first + 2048], evidence[first : first + 2048]
+    for first in range(0, len(ids), IDS_PER_BLEND):
+        batch = slice(first, first + IDS_PER_BLEND)
+        some, part = ids[batch], evidence[batch]
         weights = population.borrowed_weights(
             side.population, part, side.habits.counts[some], side.habits
         )

@@ -14,7 +14,8 @@ from twoway.reference.draws import dirichlet
 from twoway.reference.notation import Array, Triplets
 
 NOTICEABLE = 0.2  # an id is sampled anew when at least this share of its ratings is new
-N_SWEEPS = {True: 15, False: 100}  # the population gives a start that is nearly right
+N_SWEEPS = 100
+N_SWEEPS_FROM_POPULATION = 15  # which gives a start that is nearly right
 
 
 def fold_in(
@@ -27,6 +28,7 @@ def fold_in(
     rng: Generator,
 ) -> Posterior:
     """The posterior for `data`, in which the rows with these (users, items) are new."""
+    # For each side: every id's number of ratings, and for each new row its id's share of new ones.
     counts = [
         np.pad(side.habits.counts, (0, n_ids + 1 - len(side.warmth)))
         + np.bincount(ids, minlength=n_ids + 1)
@@ -64,11 +66,13 @@ def sample_rows(
     """
     side, steps = posterior.users, load_backend(backend).user_urp
     n_users, S, width = rows.shape
+    # A row holds K groups times V values; `axes` swaps those two where there are values.
     V, axes = (1, (0, 1, 2, 3)) if grouped else (data.N_R, (0, 1, 3, 2))
     K = width // V
     rated, column = np.unique(data.d, return_inverse=True)
     theta_R = by_group(posterior.items.samples[rated], posterior.table) * side.scale
     theta_R = theta_R.swapaxes(1, 2).reshape(-1, data.N_R, K, V).sum(axis=3).transpose(2, 0, 1)
+    # Every rating is copied for each sample s, as one of the item (d, s) by its owner there.
     s = np.arange(S)[:, None]
     owners = ((data.u * S + s) * V + data.r % np.intp(V)).ravel()
     copies = owners, (column * S + s).ravel(), np.tile(data.r, S)
@@ -97,6 +101,7 @@ def _update(
 ) -> None:
     """Infer these users' rows from all their ratings, in place."""
     side, model = posterior.users, posterior.logistic
+    n_sweeps = N_SWEEPS_FROM_POPULATION if population_prior else N_SWEEPS
     theirs = population.ratings_of(ids, data)
     order = np.argsort(theirs.u, kind="stable")
     starts = np.searchsorted(theirs.u[order], np.arange(len(ids) + 1))
@@ -115,9 +120,7 @@ def _update(
             )
             weights = population.posterior_weights(side.population, evidence)
             rows = population.blend(weights, rows, side.samples[side.population.candidates])
-        side.samples[some] = sample_rows(
-            posterior, part, rows, grouped, N_SWEEPS[population_prior], backend, rng
-        )
+        side.samples[some] = sample_rows(posterior, part, rows, grouped, n_sweeps, backend, rng)
         side.doubles[some], side.warmth[some] = some[:, None], 1
         if population_prior:
             lean(side, some, evidence, side.samples, rng)

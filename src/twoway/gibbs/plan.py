@@ -17,7 +17,9 @@ from twoway.checks import (
 from twoway.reference.notation import MAX_GROUPS, Triplets
 
 MAX_SWEEPS = 20_000  # footnote 5
-TABLE_5 = {(True, True): (4, 2), (True, False): (3, None), (False, True): (None, 2)}  # by grouping
+MOST_EXTENSION = 8  # a run whose length follows the data may sample this many times as long
+# The paper's (K_U, K_D) for the parliament, by whether (users, items) are grouped.
+TABLE_5 = {(True, True): (4, 2), (True, False): (3, None), (False, True): (None, 2)}
 AS_PUBLISHED = {
     "n_chains": 3,
     "n_burn_in": 150,
@@ -117,15 +119,13 @@ def make_plan(model: Any, data: Triplets, generative: bool, grouped: tuple[bool,
     n_kept = count("max_kept", max(default_kept(data, K_U, K_D), n_chains), least=n_chains)
     tolerance = number("hellinger_tol", 0, 1, None)
     n_burn_in = count("n_burn_in", n_sweeps // 3, least=0)
-    most_sweeps = n_burn_in + n_samples * (1 if model.n_samples else 8)
+    most_sweeps = n_burn_in + n_samples * (1 if model.n_samples else MOST_EXTENSION)
     if tolerance is not None:
         most_sweeps = max(n_burn_in + n_samples, MAX_SWEEPS)
-    most_kept = n_chains * most_sweeps
-    check_memory(
-        sample_size(data, K_U, K_D) * (8 * min(n_kept, most_kept) + 20 * n_chains) + 40 * len(data),
-        "This fit",
-        "Use fewer groups, or a smaller max_kept.",
-    )
+    # Bytes: two float32 copies of each kept sample, each chain's working arrays, and the ratings.
+    per_number = 8 * min(n_kept, n_chains * most_sweeps) + 20 * n_chains
+    n_bytes = per_number * sample_size(data, K_U, K_D) + 40 * len(data)
+    check_memory(n_bytes, "This fit", "Use fewer groups, or a smaller max_kept.")
     return Plan(
         backend=model.backend,
         generative=generative,

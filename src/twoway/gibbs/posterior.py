@@ -13,6 +13,8 @@ from twoway.gibbs.convergence import History
 from twoway.gibbs.samples import CELLS, Samples, by_group, each_proba, mean_proba, mean_table
 from twoway.reference.notation import Array
 
+N_TYPICAL = 96  # the items, a sample of those that get rated, on which users are compared
+
 
 class Side(NamedTuple):
     """The users or the items. Arrays by id end with a row for an id of which nothing is known."""
@@ -100,7 +102,8 @@ class Posterior(NamedTuple):
     def distances(self, user: int) -> Array:
         """From one user to each: the root mean square gap in the groups' typical predictions."""
         known = self.items.population
-        typical = known.candidates[np.searchsorted(known.weights.cumsum(), np.arange(0.5, 96) / 96)]
+        steps = np.arange(0.5, N_TYPICAL) / N_TYPICAL
+        typical = known.candidates[np.searchsorted(known.weights.cumsum(), steps)]
         groups = by_group(self.items.samples[typical], self.table)
         groups /= np.sqrt(groups[:, :, 0, 0].size)
         samples, squares = self.users.samples, []

@@ -17,6 +17,8 @@ from twoway.reference.notation import Array
 from twoway.reference.user_urp_gen import bayes_rule
 
 CELLS = 1 << 21  # numbers in any one temporary array
+CELLS_PER_PAIR = 30  # a matrix product gives about this many cells in the time of one lone pair
+PAIRS_AT_ONCE = 64  # few enough to stay in the cache
 
 
 class Samples(NamedTuple):
@@ -42,6 +44,7 @@ def from_parameters(psi: Any, plan: Plan, u: Any = slice(None), d: Any = slice(N
 
 @cache
 def _picker(K: int, R: int) -> Array:
+    """The table[k, c, r] that is 1 where c stands for (k, r), and 0 elsewhere."""
     return np.eye(K * R).reshape(K * R, K, R).swapaxes(0, 1)
 
 
@@ -82,14 +85,14 @@ def mean_proba(samples: Samples, users: Array, items: Array) -> Array:
         first = block * per_block
         groups = by_group(samples.items[distinct[first : first + per_block]], table)
         asked, row = renumber(users[pairs], len(samples.users))
-        if 0 < len(asked) * len(groups) <= min(30 * len(pairs), 8 * CELLS):
+        if 0 < len(asked) * len(groups) <= min(CELLS_PER_PAIR * len(pairs), 8 * CELLS):
             part = [
                 mean_table(samples.users[asked[some]].astype(float), groups)
                 for some in gen_batches(len(asked), per_block * R)
             ]
             proba[pairs] = np.concatenate(part, axis=2)[column[pairs] - first, :, row]
             continue
-        for some in np.array_split(pairs, len(pairs) // 64 + 1):
+        for some in np.array_split(pairs, len(pairs) // PAIRS_AT_ONCE + 1):
             own = samples.users[users[some]].reshape(-1, S * K, 1).astype(float)
             proba[some] = (groups[column[some] - first].reshape(-1, R, S * K) @ own)[..., 0]
     return proba / np.einsum("nr->n", proba)[:, None]

@@ -11,7 +11,7 @@ from twoway.reference.notation import Array
 
 MAX_DRIFT = 0.005  # about what the run's noise may add to the log-loss of a rating
 # From a random start all groups are alike at first, and the predictions only seem to have settled.
-TOO_FEW = {True: 8, False: 40}  # sweeps, by whether the start is spectral
+LEAST_SWEEPS_FROM_SPECTRAL, LEAST_SWEEPS_FROM_RANDOM = 8, 40
 MAX_RISE = 0.015  # in the log-likelihood per rating, from the first half to the second
 
 
@@ -42,6 +42,7 @@ class Watch:
         self.pooled: dict[int, Array] = {}  # that sum over the chains, by the sweeps sampled
 
     def record(self, stops: list[int], sums: Array, chains: list[Chain]) -> None:
+        """Take in the probe's predictions, summed up to each stop: [stop, chain, u, d, r]."""
         fits = np.array(
             [[step[0] for step in chain.trace[self.plan.n_burn_in :]] for chain in chains]
         )
@@ -58,6 +59,7 @@ class Watch:
 
     @property
     def drift(self) -> float:
+        """Equation (2) between the two halves of the run after burn-in, over all chains."""
         *earlier, last = self.pooled
         if not earlier:
             return np.nan
@@ -67,9 +69,11 @@ class Watch:
     @property
     def converged(self) -> bool:
         if self.plan.hellinger_tol is None:
-            long_enough = self.checked[-1] >= TOO_FEW[self.plan.spectral_start]
-            unfolding = self.still_rising and not self.plan.spectral_start
-            return long_enough and not unfolding and self.drift < MAX_DRIFT
+            is_settled = self.drift < MAX_DRIFT
+            if self.plan.spectral_start:
+                return is_settled and self.checked[-1] >= LEAST_SWEEPS_FROM_SPECTRAL
+            long_enough = self.checked[-1] >= LEAST_SWEEPS_FROM_RANDOM
+            return is_settled and long_enough and not self.still_rising
         alone = self.plan.n_chains == 1
         return (self.drift if alone else self.distances[-1]) < self.plan.hellinger_tol
 

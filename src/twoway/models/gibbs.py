@@ -38,7 +38,8 @@ class GibbsModel(RatingModel):
     alpha_user, alpha_item, alpha_rating, alpha_group : the priors α_U, α_D, α_R, and α_u* with
         α_d*. Each is a number, "learned" (sampled, log-uniform) or "flat" (sampled, flat on [1, 10]
         as in section 4.2).
-    initial_alpha : where the sampled priors start. None is 0.1 if learned, and 1 if flat.
+    initial_alpha : where the sampled priors start, within their bounds. None is 1 if flat, and
+        if learned 0.5 for α_R and 0.1 for the others.
     population_prior : whether an id with few ratings leans on better-known ones that are like it.
     use_selections : whether what an id chose to rate is evidence too.
     logistic_weight : the share that a logistic factor model has in predictions for well-known ids.
