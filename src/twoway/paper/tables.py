@@ -10,7 +10,7 @@ import pandas as pd
 import twoway
 from twoway.checks import check_choice, check_count, load_backend
 from twoway.paper.experiments import Experiments, Groups, balanced_split, by_likelihood, chosen
-from twoway.paper.record import beside
+from twoway.paper.record import beside, published
 
 Tables = Iterator[tuple[str, pd.DataFrame]]
 
@@ -66,7 +66,10 @@ def reproduce(
         from twoway.paper import slides
 
         ours = slides.tables(n_jobs, progress, backend=backend, random_state=random_state)
-        tables |= {key: beside(key, table.round(1)) for key, table in ours.items()}
+        for key, table in ours.items():
+            unpublished = table.drop(published(key).index).round(1)  # EM and two benchmarks
+            unpublished.columns = pd.MultiIndex.from_product([table.columns, ["ours"]])
+            tables[key] = pd.concat([beside(key, table.round(1)), unpublished])
     return tables
 
 
