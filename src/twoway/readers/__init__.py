@@ -13,7 +13,8 @@ from twoway.ratings import Ratings
 from twoway.ratings.columns import ROLES, as_column, find_columns
 from twoway.ratings.scales import GAPS, spell, to_number
 from twoway.readers import long, rollcalls, wide
-from twoway.readers.grid import Grid, names_roles
+from twoway.readers.dialect import names_roles
+from twoway.readers.grid import Grid
 from twoway.readers.source import as_text, read_bytes, read_parquet
 from twoway.readers.table import Table
 
@@ -165,6 +166,8 @@ def _read(
         return rollcalls.read_public_whip(grid, path, members)
     if rollcalls.is_voteview(grid.first):
         return rollcalls.read_voteview(grid, path, members)
+    if layout is None and rollcalls.is_voteview_companion(grid.first):
+        raise ValueError("This Voteview file has no votes. Give the _votes.csv that goes with it.")
     if layout == "wide" or (layout is None and wide.is_wide(grid)):
         return wide.read(grid, header, user)
     return long.read(grid, header, roles, **given)

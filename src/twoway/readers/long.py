@@ -11,7 +11,8 @@ import pandas as pd
 
 from twoway.ratings.columns import ROLES, RowError, find_columns, role_of
 from twoway.ratings.scales import GAPS, is_value, spell
-from twoway.readers.grid import Grid, names_roles
+from twoway.readers.dialect import names_roles
+from twoway.readers.grid import Grid
 from twoway.readers.table import Table, parse_ids, parse_value, parse_values
 
 _MOMENT = re.compile(r"\d{9}|\d+[-/.]\d+[-/.]\d+")

@@ -25,6 +25,7 @@ VOTEVIEW_CODES = (
 )
 PARTIES = {100: "Democrat", 200: "Republican", 328: "Independent"}
 PRESIDENTS = range(99869, 99930)  # their ICPSR ids
+PRESIDENTS_STATE = 99  # their state code in an .ord file
 PRESIDENT_NOTE = ("the President's positions",)
 
 _ROLLCALL = ["chamber", "congress", "rollnumber"]
@@ -43,6 +44,12 @@ def is_voteview(names: Sequence[Any]) -> bool:
     return {"icpsr", "rollnumber", "castcode"} <= set(map(plain, names[:50]))
 
 
+def is_voteview_companion(names: Sequence[Any]) -> bool:
+    """Whether these are the columns of the members or of the roll calls."""
+    found = set(map(plain, names[:50]))
+    return {"bioname", "nominatedim1"} <= found or {"rollnumber", "yeacount"} <= found
+
+
 def is_ord(text: bytes) -> bool:
     lines = text[:20_000].decode(errors="replace").split("\n")[:6]
     matches = (_ORD_LINE.fullmatch(line.rstrip()) for line in lines)
@@ -52,9 +59,7 @@ def is_ord(text: bytes) -> bool:
 def read_public_whip(grid: Grid, path: Path | None, members: Any) -> Table:
     names = [plain(name) for name in grid.first[: grid.width(True)]]
     mps = [k for k, name in enumerate(names) if name.startswith("mpid")]
-    frame = grid.read(
-        True, {k: object for k in range(len(names)) if not names[k].startswith("mpid")}
-    )
+    frame = grid.read(True, dict.fromkeys(set(range(len(names))) - set(mps), object))
     rows = np.flatnonzero((frame != "").any(axis=1))
     frame = frame.iloc[rows]
 
@@ -114,13 +119,7 @@ def read_voteview(grid: Grid, path: Path | None, members: Any) -> Table:
 def voteview_table(frame: pd.DataFrame, lines: Any = None) -> Table:
     """The votes in a frame with Voteview's columns, under their plain names."""
     users, votes = _numbers(frame["icpsr"]), parse_values(frame["castcode"])
-    table = Table(
-        users,
-        _rollcall_ids(frame),
-        votes,
-        lines,
-        codes=VOTEVIEW_CODES,
-    )
+    table = Table(users, _rollcall_ids(frame), votes, lines, codes=VOTEVIEW_CODES)
     is_president = users.isin(PRESIDENTS)
     table = table.take(~is_president & ~(users.isna() & votes.isna()))
     return replace(table, notes=PRESIDENT_NOTE * bool(is_president.any()))
@@ -148,8 +147,9 @@ def read_ord(text: bytes) -> Table:
         raise ValueError(
             f"Line {people['line'][row]}: it has {lengths[row]} votes, not {usual[row]}."
         )
-    notes += PRESIDENT_NOTE * bool((people["code"] == 99).any())
-    people, lengths = people[people["code"] != 99], lengths[people["code"] != 99].to_numpy()
+    is_president = people["code"] == PRESIDENTS_STATE
+    notes += PRESIDENT_NOTE * bool(is_president.any())
+    people, lengths = people[~is_president], lengths[~is_president].to_numpy()
 
     owner = np.repeat(np.arange(len(people)), lengths)
     rolls = np.arange(len(owner)) - np.repeat(np.cumsum(lengths) - lengths, lengths) + 1
@@ -199,9 +199,8 @@ def _members(names: Any, parties: Any, states: Any) -> pd.DataFrame:
 
 
 def _read_mps(source: Any) -> pd.DataFrame:
-    rows = [
-        line.split("\t") for line in html.unescape(as_text(read_bytes(source)).decode()).split("\n")
-    ]
+    text = html.unescape(as_text(read_bytes(source)).decode())
+    rows = [line.split("\t") for line in text.split("\n")]
     mps = {
         int(row[0]): (f"{row[1]} {row[2]}", row[3])
         for row in rows
@@ -233,13 +232,8 @@ def _beside(path: Path | None, pattern: str, replacement: str) -> Path | None:
     if path is None:
         return None
     packed = path.suffix if path.suffix in (".gz", ".bz2", ".xz", ".zip") else ""
-    name = re.sub(pattern, replacement, path.name.removesuffix(packed))
-    candidates = (path.with_name(name), path.with_name(name + packed))
-    return next(
-        (
-            other
-            for other in candidates
-            if name != path.name.removesuffix(packed) and other.is_file()
-        ),
-        None,
-    )
+    own_name = path.name.removesuffix(packed)
+    name = re.sub(pattern, replacement, own_name)
+    if name == own_name:
+        return None
+    return next(filter(Path.is_file, [path.with_name(name), path.with_name(name + packed)]), None)

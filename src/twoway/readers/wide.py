@@ -11,10 +11,12 @@ import pandas as pd
 
 from twoway.ratings.columns import find_columns, plain, role_of
 from twoway.ratings.scales import GAPS, MAX_CLASSES, is_value, spell, to_number
-from twoway.readers.grid import Grid, names_roles
+from twoway.readers.dialect import names_roles
+from twoway.readers.grid import Grid
 from twoway.readers.table import Table, from_cells, parse_ids, parse_value, parse_values
 
 _SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg"}
+_NO_ANSWER = 99, 999  # as surveys code it
 
 
 def is_wide(grid: Grid) -> bool:
@@ -28,10 +30,10 @@ def is_wide(grid: Grid) -> bool:
     is_rated = _hold_ratings(columns)
     n_rated = sum(rated and any(column) for rated, column in zip(is_rated, columns, strict=True))
     has_own_rows = len(set(columns[0])) == len(columns[0])
-    if n_rated < 3 or len(columns) == 3:
+    if n_rated < 3 or len(columns) == 3:  # as narrow as a long table, so only its corner can tell
         if not has_own_rows or not all(is_rated[1:]) or any(map(role_of, names)):
             return False
-        if not corner or role_of(corner) or plain(corner) in ("id", "name"):
+        if not corner or _heads_ids(corner):
             return True
         if is_value(corner) or any(map(is_value, names)):
             return False
@@ -67,11 +69,9 @@ def read(grid: Grid, header: bool | None, user: Any = None) -> Table:
         is_rated[used[-1]] = False
 
     id_column = _id_column(names, used, is_rated, sample, user)
-    ids = rows + 1 if id_column is None else parse_ids(cells[rows, id_column])
     if id_column is not None and user is None and not is_rated[id_column]:
-        is_label = role_of(names[id_column]) is None and 2 * len(set(ids)) <= len(ids)
-        id_column, ids = (None, rows + 1) if is_label else (id_column, ids)
-    ids = np.arange(1, len(rows) + 1) if id_column is None else ids
+        id_column = None if _is_label(names[id_column], cells[rows, id_column]) else id_column
+    ids = np.arange(1, len(rows) + 1) if id_column is None else parse_ids(cells[rows, id_column])
     rated = [k for k in used if is_rated[k] and k != id_column]
     others = [k for k in used if not is_rated[k] and k != id_column]
     if has_header and (unnamed := [k for k in rated if not names[k]]):
@@ -89,6 +89,15 @@ def read(grid: Grid, header: bool | None, user: Any = None) -> Table:
     if user is None and id_column is not None and role_of(names[id_column]) == "item":
         return replace(table, users=table.items, items=table.users, item_info=info)
     return replace(table, user_info=info)
+
+
+def _heads_ids(name: str) -> bool:
+    return bool(role_of(name)) or plain(name) in ("id", "name")
+
+
+def _is_label(name: str, cells: Any) -> bool:
+    """Whether a column is like a party, which many rows share, and so holds no ids."""
+    return role_of(name) is None and 2 * len(set(parse_ids(cells))) <= len(cells)
 
 
 def _either_layout(grid: Grid) -> ValueError:
@@ -113,7 +122,7 @@ def _hold_ratings(columns: list[list[str]]) -> list[bool]:
     usual = median(tops or [0])
     top = MAX_CLASSES - 1 if usual > 10 and len(tops) > 4 else 10
     fitting = {cell for cell, size in sizes.items() if size <= top}
-    coded = fitting | {cell for cell, size in sizes.items() if size in (99, 999)}  # no answer
+    coded = fitting | {cell for cell, size in sizes.items() if size in _NO_ANSWER}
     return [
         2 * sum(cell in fitting for cell in column) > len(column)
         or not column
@@ -123,24 +132,20 @@ def _hold_ratings(columns: list[list[str]]) -> list[bool]:
 
 
 def _has_header(grid: Grid) -> bool:
+    """Whether the first row is item ids: words or large numbers that are no rating below it."""
     corner, *names = grid.first[grid.margin : grid.width(True)]
-    below = {
-        spell(parse_value(cell)) for cell in {c for row in grid.head[1:] for c in row.cells[1:]}
-    }
+    cells_below = {cell for row in grid.head[1:] for cell in row.cells[1:]}
+    ratings = {spell(parse_value(cell)) for cell in cells_below} | GAPS
     keys = [spell(parse_value(name)) for name in names if name]
-    strangers = [key for key in keys if key not in below and key not in GAPS]
-    if (
-        role_of(corner)
-        or plain(corner) in ("id", "name")
-        or 2 * sum(not is_value(key) for key in strangers) > len(keys)
-    ):
+    strangers = [key for key in keys if key not in ratings]
+    n_words = sum(not is_value(key) for key in strangers)
+    if _heads_ids(corner) or 2 * n_words > len(keys):
         return True
-    if len(set(names) - {""}) < len(names):
+    if len(set(names) - {""}) < len(names):  # ids would be neither empty nor repeated
         return False
     firsts = ["".join(row.cells[grid.margin :][:1]) for row in grid.head[1:]]
-    if (not corner and all(firsts)) or 2 * sum(
-        abs(to_number(key) or 0) > 10 for key in strangers
-    ) > len(keys):
+    n_large = sum(abs(to_number(key) or 0) > 10 for key in strangers)
+    if (not corner and all(firsts)) or 2 * n_large > len(keys):
         return True
     if all(map(str.isdecimal, keys)) and len(keys) > 2 and keys == sorted(keys, key=float):
         raise ValueError(
@@ -159,14 +164,12 @@ def _id_column(
     named = [k for k in used if not is_rated[k] and role_of(names[k]) == "user"]
     if named:
         return named[0]
-    is_corner = any(names) and (role_of(names[first]) or plain(names[first]) in ("", "id", "name"))
+    is_corner = any(names) and (_heads_ids(names[first]) or not plain(names[first]))
     if is_corner or not is_rated[first]:
         return first
-    if (
-        len(cells) > 2
-        and len(set(cells)) == len(cells)
-        and all(cell.strip().isdecimal() for cell in cells)
-    ):
+    are_numbers = all(cell.strip().isdecimal() for cell in cells)
+    if are_numbers and len(set(cells)) == len(cells) > 2:
+        # More distinct values than a scale from 0 to 10 has, and some that no other column has.
         if len(cells) > 11 and not set(cells) <= set().union(*sample[1:]):
             return first
         raise ValueError("The first column may be user ids or ratings. Pass user=0 or user=False.")
