@@ -107,7 +107,10 @@ cdef inline void draw_from_four(
     const double* thresholds, uint64_t key, const uint32_t* place, const other_t* others,
     uint8_t* labels, int32_t* tally, Py_ssize_t n,
 ) noexcept nogil:
-    """With the paper's few groups the search is one step, and a single pass is a third faster."""
+    """With the paper's few groups the search is one step, and a single pass is a third faster.
+
+    The thresholds must have been divided by their totals.
+    """
     cdef double uniforms[CHUNK]
     cdef Py_ssize_t i, at, cell
     for i in range(n):
@@ -115,7 +118,7 @@ cdef inline void draw_from_four(
     for i in range(n):
         at = place[i]
         cell = others[at]
-        cell += quarters_passed(thresholds + cell, 1 << MIN_SHIFT, uniforms[i] * thresholds[cell])
+        cell += quarters_passed(thresholds + cell, 1 << MIN_SHIFT, uniforms[i])
         labels[at] = <uint8_t>(cell >> MIN_SHIFT)
         tally[cell] += 1
 
@@ -220,6 +223,7 @@ def draw(
         n_rows *= 2
     while few_columns and 1 << shift < L:
         shift += 1
+    cdef bint few_groups = K <= 4 and L <= LANES
     cdef Py_ssize_t width = 1 << shift
     cdef Py_ssize_t padded = (n_rows + 2) * width  # the search may look two rows past the last
     cdef double[::1] scratch = np.empty(padded + R * n_blocks * K * LANES)
@@ -256,11 +260,14 @@ def draw(
                         thresholds, width, own_weights,
                         blocked_table + value * n_blocks * K * LANES, K, L,
                     )
+                    for k in range(1, K if few_groups else 0):
+                        for l in range(L):
+                            thresholds[k * width + l] /= thresholds[l]
                 while at < stop:
                     place = &runs.place[at]
                     n = min(stop - at, CHUNK if shared else width)
                     at += n
-                    if shared and n_rows == 4 and shift == MIN_SHIFT:
+                    if shared and few_groups:
                         draw_from_four(thresholds, key, place, others, drawn, tally, n)
                     elif shared:
                         for i in range(n):
