@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
@@ -53,61 +53,34 @@ def code_values(
         raise ValueError(f"threshold must be a number, not {threshold!r}.")
     codes, distinct = factorize(as_column(values))
     gaps = dict.fromkeys(map(spell, listed(missing)), GAP)
-    if threshold is None and len(distinct) > 100 * MAX_CLASSES:
+    if threshold is None and len(distinct) > 100 * MAX_CLASSES:  # too many to be mere spellings
         raise _too_many(len(distinct))
     keys = list(map(spell, distinct))
-    written = {
-        key: value
-        for key, value in sorted(zip(keys, distinct, strict=True), key=lambda pair: str(pair[1]))
-        if key not in GAPS and key not in gaps
-    }
+    # One original for each rated key, which the order of the rows does not decide.
+    spelled = sorted(zip(keys, map(str, distinct), strict=True), key=lambda pair: pair[1])
+    written = {key: text.strip() for key, text in spelled if key not in GAPS and key not in gaps}
     if threshold is None and len(written) > MAX_CLASSES:
         raise _too_many(len(written))
-    words = [key for key in written if to_number(key) is None]
-    is_yes_no = written.keys() <= YES | NO and not {"0", "-1"} <= written.keys()
-    if words and (
-        threshold is not None
-        or not (is_yes_no or positive is not None or len(words) == len(written))
-    ):
-        row = int(
-            np.isin(codes, [k for k, key in enumerate(keys) if key in set(words[:9])]).argmax()
-        )
-        word = distinct[codes[row]]
-        raise RowError(
-            f"the rating {str(word)!r} is not a number"
-            f"{', as others are' if threshold is None else ', which threshold= needs'}. "
-            f"If it means not rated, pass missing={str(word)!r}.",
-            row,
-        )
+
+    words = {key for key in written if to_number(key) is None}
+    is_yes_no = _is_yes_no(written)
+    may_have_words = is_yes_no or positive is not None or len(words) == len(written)
+    if words and (threshold is not None or not may_have_words):
+        row = int(np.isin(codes, [k for k, key in enumerate(keys) if key in words]).argmax())
+        word = str(distinct[codes[row]])
+        reason = "as others are" if threshold is None else "which threshold= needs"
+        advice = f"If it means not rated, pass missing={word!r}."
+        raise RowError(f"the rating {word!r} is not a number, {reason}. {advice}", row)
 
     if threshold is not None:
-        table = {key: int(float(key) >= threshold) for key in written}
-        labels = (f"below {threshold:g}", f"{threshold:g} or more")
-        zero = {"0": int(threshold <= 0)} if min(map(float, written), default=1) <= 0 else {}
-        scale = Scale(np.arange(2), np.arange(2.0), labels, float(threshold), gaps | zero)
-    elif positive is not None or (is_yes_no and (words or len(written) == 2)):
-        ayes = YES if positive is None else _positives(positive, written)
-        table = {key: int(key in ayes) for key in written}
-        no, yes = (
-            "/".join(
-                key if key not in words else str(written[key]).strip()
-                for key in table
-                if table[key] == side
-            )
-            for side in (0, 1)
-        )
-        scale = Scale(np.arange(2), np.arange(2.0), (no or "no", yes or "yes"), None, gaps | table)
+        table, scale = _cut_at(threshold, written)
+    elif positive is not None:
+        table, scale = _two_sided(_positives(positive, written), written)
+    elif is_yes_no and (words or len(written) == 2):
+        table, scale = _two_sided(YES, written)
     else:
-        order = sorted(written, key=(lambda key: str(written[key]).strip()) if words else float)
-        table = {key: code for code, key in enumerate(order)}
-        if words:
-            classes = np.array([str(written[key]).strip() for key in order])
-        else:
-            classes = np.array(order, float)
-            if np.all((np.abs(classes) < 2**53) & (classes == np.round(classes))):
-                classes = classes.astype(np.int64)
-        labels = tuple(classes.tolist() if words else order)
-        scale = Scale(classes, _worth(order), labels, None, gaps)
+        table, scale = _named(written) if words else _numbered(written)
+    scale = replace(scale, spellings=gaps | scale.spellings)
     return np.array([*(table.get(key, GAP) for key in keys), GAP], np.int8)[codes], scale
 
 
@@ -135,7 +108,9 @@ def encode(y: Any, scale: Scale, *, is_original: bool = False) -> NDArray[np.int
     codes, distinct = factorize(as_column(y))
     keys = list(map(spell, distinct))
     classes = {spell(value): code for code, value in enumerate(scale.classes)}
-    exact = {value: code for code, value in enumerate(scale.classes.tolist())}
+    exact = {value: code for code, value in enumerate(scale.classes.tolist())}  # "a" and "A"
+
+    # What a key may mean, each overruling the last: a gap, a yes or no, a class, an original.
     known = dict.fromkeys(GAPS, GAP)
     if scale.worth is not None and sorted(scale.worth) == [0, 1]:
         known |= dict.fromkeys(NO, int(scale.worth.argmin()))
@@ -156,6 +131,7 @@ def encode(y: Any, scale: Scale, *, is_original: bool = False) -> NDArray[np.int
         known |= {key: GAP for key in rated if original.get(key) == GAP}
     else:
         known |= original
+
     table = []
     for code, (key, value) in enumerate(zip(keys, distinct, strict=True)):
         if key not in known:
@@ -164,7 +140,7 @@ def encode(y: Any, scale: Scale, *, is_original: bool = False) -> NDArray[np.int
                 f"({', '.join(scale.labels or map(str, scale.classes))}).",
                 int((codes == code).argmax()),
             )
-        table.append(exact.get(value, known[key]) if not original else known[key])
+        table.append(known[key] if original else exact.get(value, known[key]))
     return np.array([*table, GAP], np.int8)[codes]
 
 
@@ -189,8 +165,50 @@ def to_number(text: str) -> float | None:
     return number if math.isfinite(number) and "_" not in text else None
 
 
+def whole_if_possible(numbers: NDArray[np.float64]) -> NDArray[Any]:
+    is_whole = (np.abs(numbers) < 2**53) & (numbers == np.round(numbers))
+    return numbers.astype(np.int64) if is_whole.all() else numbers
+
+
+# The four kinds of scale. Each takes the original text of each key, and gives its class too.
+
+
+def _cut_at(threshold: float, written: dict[str, str]) -> tuple[dict[str, int], Scale]:
+    table = {key: int(float(key) >= threshold) for key in written}
+    labels = f"below {threshold:g}", f"{threshold:g} or more"
+    # A later 0 is an original value only on a scale that reaches down to it.
+    zero = {"0": int(threshold <= 0)} if min(map(float, written), default=1) <= 0 else {}
+    return table, Scale(np.arange(2), np.arange(2.0), labels, float(threshold), zero)
+
+
+def _two_sided(ayes: set[str], written: dict[str, str]) -> tuple[dict[str, int], Scale]:
+    table = {key: int(key in ayes) for key in written}
+    shown = {key: text if to_number(key) is None else key for key, text in written.items()}
+    no, yes = ("/".join(shown[key] for key in table if table[key] == side) for side in (0, 1))
+    return table, Scale(np.arange(2), np.arange(2.0), (no or "no", yes or "yes"), None, table)
+
+
+def _named(written: dict[str, str]) -> tuple[dict[str, int], Scale]:
+    order = sorted(written, key=written.__getitem__)
+    labels = tuple(written[key] for key in order)
+    table = {key: code for code, key in enumerate(order)}
+    return table, Scale(np.array(labels), _worth(order), labels)
+
+
+def _numbered(written: dict[str, str]) -> tuple[dict[str, int], Scale]:
+    order = sorted(written, key=float)
+    table = {key: code for code, key in enumerate(order)}
+    return table, Scale(whole_if_possible(np.array(order, float)), _worth(order), tuple(order))
+
+
+def _is_yes_no(keys: Iterable[str]) -> bool:
+    """With both 0 and -1 they are a scale of three steps, and not two spellings of no."""
+    return set(keys) <= YES | NO and not {"0", "-1"} <= set(keys)
+
+
 def _worth(keys: list[str]) -> NDArray[np.float64] | None:
-    if set(keys) <= YES | NO and not {"0", "-1"} <= set(keys):
+    """None for words, and for two numbers such as 1 and 2, of which either may mean yes."""
+    if _is_yes_no(keys):
         return np.array([key in YES for key in keys], float)
     if len(keys) != 2 and all(to_number(key) is not None for key in keys):
         return np.array(keys, float)
