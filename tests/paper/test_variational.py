@@ -66,7 +66,7 @@ def test_the_bound_is_the_textbook_sum():
 
 
 def test_one_group_without_smoothing_is_the_item_frequency(senate):
-    ours = VariationalURP.as_published(n_user_groups=1).fit(senate).predict_proba(senate.pairs)
+    ours = VariationalURP.as_published(1).fit(senate).predict_proba(senate.pairs)
     assert np.allclose(ours, twoway.ItemFrequency().fit(senate).predict_proba(senate.pairs))
 
 

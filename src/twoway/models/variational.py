@@ -66,25 +66,23 @@ class VariationalURP(RatingModel):
         self.progress = progress
 
     @classmethod
-    def as_published(cls, **overrides: Any) -> Self:
+    def as_published(cls, n_user_groups: int = 4, **overrides: Any) -> Self:
         """With θ_R at its maximum likelihood, which is the cause of its row in Table 3."""
-        return cls(smoothing=0.0).set_params(**overrides)
+        return cls(n_user_groups, smoothing=0.0).set_params(**overrides)
 
     @property
     def user_groups_(self) -> pd.DataFrame:
         """Each user's expected share in each group, the largest group first."""
-        shares = _shares(self._fitted.gamma[:-1])
-        return pd.DataFrame(shares, self.ratings_.user_ids.rename("user")).rename_axis(
-            columns="user_group"
-        )
+        users = self.ratings_.user_ids.rename("user")
+        shares = pd.DataFrame(_shares(self._fitted.gamma[:-1]), users)
+        return shares.rename_axis(columns="user_group")
 
     @property
     def rating_table_(self) -> pd.DataFrame:
         """Each group's expected rating of each item."""
         table = (self._worth @ self._fitted.theta_R[:-1]).T
-        return pd.DataFrame(table, columns=self.ratings_.item_ids.rename("item")).rename_axis(
-            "user_group"
-        )
+        items = self.ratings_.item_ids.rename("item")
+        return pd.DataFrame(table, columns=items).rename_axis("user_group")
 
     @property
     def bounds_(self) -> pd.Series:
