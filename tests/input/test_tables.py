@@ -261,3 +261,12 @@ def test_a_newcomer_is_read_as_written(text, expected):
     assert table["rating"].tolist() == expected
     both = read(CLEAN).extend(table["user"], table["item"], table["rating"]).to_frame()
     assert np.sort(both.query("user == 'me'")["rating"]).tolist() == sorted(expected)
+
+
+@pytest.mark.parametrize(("codes", "expected"), [(None, [1, 2]), ({1: "y", 2: "n"}, ["y", "n"])])
+@pytest.mark.parametrize("gap", [9, "skipped"])
+def test_a_newcomer_may_have_missing_values(gap, codes, expected):
+    text = f"user,item,rating\nme,x,1\nme,y,{gap}\nme,z,2"
+    table = read_table(io.StringIO(text), codes=codes, missing=gap)
+    assert table["item"].tolist() == ["x", "z"]
+    assert table["rating"].tolist() == expected

@@ -11,7 +11,7 @@ import pandas as pd
 
 from twoway.ratings import Ratings
 from twoway.ratings.columns import ROLES, as_column, find_columns
-from twoway.ratings.scales import GAPS, spell, to_number
+from twoway.ratings.scales import GAPS, listed, spell, to_number, whole_if_possible
 from twoway.readers import long, rollcalls, wide
 from twoway.readers.dialect import names_roles
 from twoway.readers.grid import Grid
@@ -70,47 +70,35 @@ def read_ratings(
       left out: 1 missing rating
     """
     with _naming(source):
-        table = _read(
-            source,
-            ROLES,
-            layout,
-            header,
-            separator,
-            encoding,
-            sheet,
-            members,
-            user=user,
-            item=item,
-            rating=rating,
-        )
+        columns = {"user": user, "item": item, "rating": rating}
+        table = _read(source, ROLES, layout, header, separator, encoding, sheet, members, **columns)
         return table.to_ratings(
             codes, missing, threshold=threshold, positive=positive, duplicates=duplicates
         )
 
 
 def read_table(
-    source: Source, *, codes: Mapping[Any, Any] | None = None, **options: Any
+    source: Source, *, codes: Mapping[Any, Any] | None = None, missing: Any = None, **options: Any
 ) -> pd.DataFrame:
     """A file's user, item and rating columns, in its order and with its values as written.
 
     This is how to read a newcomer's few ratings, which take their meaning from a fitted model.
-    Rows without a rating are left out, and selections have no rating column. The options are
-    those of `read_ratings` that describe the file.
+    Rows that are empty or `missing` are left out, and selections have no rating column. The
+    options are those of `read_ratings` that describe the file.
     """
     with _naming(source):
-        table = _read(source, ROLES, **options).decoded(codes)
+        table = _read(source, ROLES, **options).decoded(codes, missing)
         frame = _pairs(table)
         if table.values is None:
             return frame
         written = pd.Categorical(as_column(table.values))
-        keys = list(map(spell, written.categories))
-        is_rated = np.array([*(key not in GAPS for key in keys), False])[written.codes]
-        numbers = [np.nan if key in GAPS else to_number(key) for key in keys]
-        values = np.array(written.categories if None in numbers else numbers)[
-            written.codes[is_rated]
-        ]
-        if values.dtype.kind == "f" and np.all((np.abs(values) < 2**53) & (values % 1 == 0)):
-            values = values.astype(np.int64)
+        keys, gaps = list(map(spell, written.categories)), GAPS | set(map(spell, listed(missing)))
+        is_rated = np.array([*(key not in gaps for key in keys), False])[written.codes]
+        numbers = [np.nan if key in gaps else to_number(key) for key in keys]
+        distinct = np.array(written.categories if None in numbers else numbers)
+        values = distinct[written.codes[is_rated]]
+        if values.dtype.kind == "f":
+            values = whole_if_possible(values)
         return frame[is_rated].assign(rating=values).reset_index(drop=True)
 
 

@@ -52,14 +52,12 @@ class Table:
             origin=rows if self.origin is None else self.origin[rows],
         )
 
-    def decoded(self, overrides: Mapping[Any, Any] | None = None) -> "Table":
+    def decoded(self, overrides: Mapping[Any, Any] | None = None, missing: Any = None) -> "Table":
         """The table with each code replaced by its meaning; None means not rated."""
-        codes = {
-            spell(code): meaning
-            for code, meaning in {**(self.codes or {}), **(overrides or {})}.items()
-        }
-        if not codes or self.values is None:
+        if not (self.codes or overrides) or self.values is None:
             return self
+        meanings = {**(self.codes or {}), **(overrides or {}), **dict.fromkeys(listed(missing))}
+        codes = {spell(code): meaning for code, meaning in meanings.items()}
         found, distinct = factorize(as_column(self.values))
         keys = list(map(spell, distinct))
         for k, key in enumerate(keys):
@@ -72,10 +70,8 @@ class Table:
     def to_ratings(
         self, codes: Mapping[Any, Any] | None = None, missing: Any = None, **options: Any
     ) -> Ratings:
-        table = self
-        if self.codes or codes:
-            table = self.decoded({**(codes or {}), **dict.fromkeys(listed(missing))})
-        elif self.is_matrix and missing is None:
+        table = self.decoded(codes, missing)
+        if self.is_matrix and not codes and missing is None:
             refuse_zero_filling(self.values, len(self.values))
         with self.naming_lines():
             ratings = Ratings.from_arrays(
