@@ -1,5 +1,7 @@
 """Appendix B.1's rules."""
 
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -111,3 +113,20 @@ def test_the_cross_validator_splits_rows_in_any_order_by_the_same_rules():
 def test_a_bad_argument_is_named(make, arguments):
     with pytest.raises(ValueError, match=next(iter(arguments))):
         make(RATINGS, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("make_split", "model", "data"),
+    [
+        (cold_start_split, twoway.Offsets(), RATINGS),
+        (random_split, twoway.Offsets(), RATINGS),
+        (twoway.selection_split, twoway.Popularity(), RATINGS.pairs),
+    ],
+)
+def test_a_model_that_has_seen_the_test_rows_is_not_scored(make_split, model, data):
+    split = make_split(data, random_state=0)
+    honest = split.evaluate(model.fit(split.train))
+    assert_allclose(split.evaluate(model.fit(deepcopy(split.train))), honest)
+    for leaky in data, make_split(data, random_state=1).train:
+        with pytest.raises(ValueError, match="already seen"):
+            split.evaluate(model.fit(leaky))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from twoway.arrays import best_in_each_row, pair_keys, pick_from_each, places_in_runs
 from twoway.checks import check_count, load_backend, seed_sequence
+from twoway.evaluation.splits import check_unseen
 from twoway.mixture.iteration import Iteration, mean_preference
 from twoway.mixture.selections import as_selections, count_cells
 from twoway.models.base import BLOCK, Recommender
@@ -82,6 +83,7 @@ class SelectionSplit:
         rank k the gain 1 / log2(k + 1), over the gain of a perfect list. Both are means over users.
         """
         test = self.test
+        check_unseen(model.ratings_, self.train, test)
         held_out = np.unique(pair_keys(test.users, test.items))
         users, n_held_out = np.unique(held_out >> 32, return_counts=True)
         lists = model.recommend(test.user_ids[users], n)

@@ -45,6 +45,7 @@ class Split:
 
     def evaluate(self, model: Any) -> pd.DataFrame:
         """Score a model that was fitted to `train`: a row per scenario, NaN where one is empty."""
+        check_unseen(model.ratings_, self.train, self.test)
         proba = model.predict_proba(self.test.pairs)
         truth = model.ratings_.encode(self.test)
         scores = {}
@@ -55,6 +56,19 @@ class Split:
             scores[name] = [*values, rows.sum()]
         columns = [*(measure.__name__ for measure in MEASURES), "n_ratings"]
         return pd.DataFrame.from_dict(scores, "index", columns=columns).rename_axis("scenario")
+
+
+def check_unseen(seen: Ratings, train: Ratings, test: Ratings) -> None:
+    """Refuse a model that has learned from the test rows, since its score would flatter it."""
+    if seen is train:
+        return
+    users, items = locate(test.user_ids, seen.user_ids), locate(test.item_ids, seen.item_ids)
+    learned = pair_keys(users[seen.users], items[seen.items])  # negative where the test lacks an id
+    if n_seen := np.isin(pair_keys(test.users, test.items), learned).sum():
+        raise ValueError(
+            f"The model has already seen {n_seen:,} of the {len(test):,} hidden rows, so its score"
+            " would be too good. Fit it to this split's train."
+        )
 
 
 def cold_start_split(
