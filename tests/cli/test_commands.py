@@ -35,6 +35,7 @@ def test_recommend_gives_as_many_as_are_unrated(model, run):
 def test_a_newcomer_is_asked_folded_in_and_served(model, run):
     before = Path("model.npz").read_bytes()
     asked = run("questions model.npz me -n 4").table().item
+    assert asked[0] not in set(run(f"questions model.npz me --skip {asked[0]}").table().item)
     answers = "".join(f"me,{item},{'YES' if int(item[1:]) % 2 else 'n'}\n" for item in asked)
     assert "new users: 1; new items: 0" in run("fold-in model.npz - -o new.npz", answers).stderr
     best = run("recommend new.npz me -n 5").table().item
@@ -200,3 +201,9 @@ def test_reproduce_passes_its_options_on_and_keeps_tables_apart(run, refuse, mon
 @pytest.mark.parametrize("command", ["", *main.commands])
 def test_help_has_examples(command, run):
     assert re.search(rf"Examples?:\n +twoway {command}", run(f"{command} --help").stdout)
+
+
+def test_folding_in_keeps_the_seed_that_the_model_was_fitted_with(run):
+    run("fit votes.csv -o m.npz --model variational-urp --seed 7")
+    run("fold-in m.npz - -o m.npz", "me,i1,yes\n")
+    assert twoway.load("m.npz").random_state == 7

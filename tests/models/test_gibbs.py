@@ -117,6 +117,8 @@ def test_questions_are_items_that_she_has_not_rated(estimator):
     assert model.next_questions("a").item.tolist() == ["z"]
     assert sorted(model.next_questions("stranger", 5).item) == ["x", "y", "z"]
     assert model.fold_in([("a", "z", 1)]).next_questions("a").empty
+    assert model.next_questions("stranger", skip=["x", "z", "gone"]).item.tolist() == ["y"]
+    assert model.next_questions("a", skip="z").empty
     with pytest.raises(ValueError, match="one id"):
         model.next_questions(["a", "b"])
 

@@ -14,8 +14,10 @@ MAX_BRANCHES = 12  # the likeliest ways in which she might answer the earlier qu
 ANSWERED = 0.75  # the chance that she can answer about the most rated item; others in proportion
 
 
-def choose(posterior: Posterior, data: Triplets, user: int, n: int) -> tuple[Array, Array]:
-    """Up to n items that she has not rated, and the bits that each adds to those before it.
+def choose(
+    posterior: Posterior, data: Triplets, user: int, n: int, skipped: Array
+) -> tuple[Array, Array]:
+    """Up to n items that she has not rated or skipped, and the bits that each adds to the rest.
 
     She is taken to be like one of the population's candidates. A question's information is the
     mutual information between her answer and her rating of a typical item, times the chance that
@@ -27,7 +29,7 @@ def choose(posterior: Posterior, data: Triplets, user: int, n: int) -> tuple[Arr
     branches = population.posterior_weights(known, evidence)  # [earlier answers, candidate]
 
     by_popularity = np.argsort(-posterior.items.habits.counts[:-1], kind="stable")
-    items = by_popularity[~np.isin(by_popularity, hers.d)][: max(MAX_ITEMS, n)]
+    items = by_popularity[~np.isin(by_popularity, np.r_[hers.d, skipped])][: max(MAX_ITEMS, n)]
     if not len(items):
         return items, np.empty(0)
     typical = posterior.items.population.candidates

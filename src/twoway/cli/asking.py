@@ -96,7 +96,8 @@ def recommend(
 @click.argument("user")
 @shared.table_output
 @shared.count("-n", 3, "Items to ask about.")
-def questions(model: str, user: str, output: Path | None, n: int) -> None:
+@click.option("--skip", metavar="ITEM", multiple=True, help="Do not ask this. May be repeated.")
+def questions(model: str, user: str, output: Path | None, n: int, skip: tuple[str, ...]) -> None:
     """List the items to ask USER about, who may be someone new.
 
     The information is the bits that each answer adds to those above it. Give the answers to
@@ -109,7 +110,7 @@ def questions(model: str, user: str, output: Path | None, n: int) -> None:
     shared.protect(output, model)
     fitted = twoway.load(model)
     _needs(fitted, "next_questions", "cannot choose questions")
-    show(_titled(fitted.next_questions(user, n), fitted), output)
+    show(_titled(fitted.next_questions(user, n, skip=skip), fitted), output)
 
 
 @click.command(short_help="Show who is in which group, and how the groups rate.")

@@ -44,14 +44,13 @@ def fit(file: str, output: Path, without_ratings: bool, **options: Any) -> None:
 @click.argument("file", type=shared.INPUT)
 @shared.model_output
 @shared.without_ratings
-@shared.running
+@shared.backend
 @shared.rating_file
 def fold_in(
     model: str,
     file: str,
     output: Path,
     without_ratings: bool,
-    seed: int,
     backend: str,
     **options: Any,
 ) -> None:
@@ -69,7 +68,7 @@ def fold_in(
     from twoway.ratings.scales import spell
 
     shared.protect(output, file)
-    old = shared.run_with(twoway.load(model), seed, backend)
+    old = shared.run_with(twoway.load(model), backend=backend)
     given = shared.reader_options(options)
     gaps = set(map(spell, given.pop("missing", ())))
     rows = twoway.read_table(shared.source(file), **given)

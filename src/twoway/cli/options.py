@@ -99,15 +99,13 @@ model_output = option(
 without_ratings = option(
     "--without-ratings", is_flag=True, help="Leave who rated what out of the model file."
 )
-running = together(
-    count("--seed", 0, "The random seed.", least=0),
-    option(
-        "--backend",
-        type=click.Choice(["fast", "reference"]),
-        default="fast",
-        help="Cython, or plain Python with the same results.  [default: fast]",
-    ),
+backend = option(
+    "--backend",
+    type=click.Choice(["fast", "reference"]),
+    default="fast",
+    help="Cython, or plain Python with the same results.  [default: fast]",
 )
+running = together(count("--seed", 0, "The random seed.", least=0), backend)
 pair_columns = together(
     option("--user", metavar="COLUMN", help="By name, or by position from 0."),
     option("--item", metavar="COLUMN", help="Likewise."),
@@ -222,15 +220,14 @@ def ratings_and_estimator(file: str, options: Options) -> tuple[Any, Any]:
     estimator = kind.as_published() if is_published else kind()
     if unknown := sorted(parameters.keys() - estimator.get_params().keys()):
         raise ValueError(f"The {name} model takes no {' or '.join(unknown)}.")
-    run_with(estimator, seed, backend).set_params(**parameters)
+    run_with(estimator, random_state=seed, backend=backend).set_params(**parameters)
     if sys.stderr.isatty() or ratings.notes:  # nothing is left out in silence
         note(ratings if sys.stderr.isatty() else f"Left out: {'; '.join(ratings.notes)}.")
     return ratings, estimator
 
 
-def run_with(estimator: Any, seed: int, backend: str) -> Any:
-    """Set the seed and the backend, where the estimator has them."""
-    wanted = {"random_state": seed, "backend": backend}
+def run_with(estimator: Any, **wanted: Any) -> Any:
+    """Set those of these parameters that the estimator has."""
     return estimator.set_params(
         **{key: wanted[key] for key in estimator.get_params() & wanted.keys()}
     )

@@ -19,6 +19,7 @@ from twoway.models.rating_model import RatingModel, as_triplets, levels_of
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings
 from twoway.ratings.ids import locate, split_pairs
+from twoway.ratings.scales import listed
 from twoway.reference.notation import Array
 
 
@@ -165,11 +166,11 @@ class GibbsModel(RatingModel):
         users, items = self._codes(*split_pairs(X))
         return self._fitted.intervals(users, items, self._worth, tail)
 
-    def next_questions(self, user: Any, n: int = 3) -> pd.DataFrame:
+    def next_questions(self, user: Any, n: int = 3, *, skip: Any = None) -> pd.DataFrame:
         """The `n` items whose ratings would tell most about a user, who may be unknown.
 
         They are chosen as a set: `information` is what each adds to those above it, in bits about
-        her rating of a typical item.
+        her rating of a typical item. `skip` lists items not to ask, such as those she has not seen.
         """
         check_count("n", n)
         if pd.api.types.is_list_like(user):
@@ -177,7 +178,8 @@ class GibbsModel(RatingModel):
         (code,) = locate(self.ratings_.user_ids, [user])
         if code >= 0 and not len(self.ratings_):
             raise ValueError("This model was saved without its ratings, so hers are not known.")
-        items, bits = questions.choose(self._fitted, as_triplets(self.ratings_), code, n)
+        skipped = locate(self.ratings_.item_ids, listed(skip))
+        items, bits = questions.choose(self._fitted, as_triplets(self.ratings_), code, n, skipped)
         return pd.DataFrame({"item": self.ratings_.item_ids[items], "information": bits})
 
     @property
