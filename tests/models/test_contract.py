@@ -267,6 +267,7 @@ def test_folding_in_takes_every_form_that_fit_takes(name):
 
 @rating
 def test_folding_in_no_ratings_changes_nothing(name):
+    assert_array_equal(scores(fitted(name).fold_in([])), scores(fitted(name)))
     for rows in ([], []), ([(0, 1)], [np.nan]):
         assert_array_equal(scores(fitted(name).fold_in(*rows)), scores(fitted(name)))
 
@@ -342,3 +343,9 @@ def test_a_failed_fit_leaves_the_model_as_it_was(name):
         with pytest.raises(ValueError, match="lengths differ"):
             model.fit(X, y[1:])
     assert_array_equal(scores(model), scores(fitted(name)))
+
+
+@pytest.mark.parametrize("given", [[("ann", 3, 1)], [{3: 1, 4: 0}], ["ann", {3: 1}], ["ann.csv"]])
+def test_answers_that_are_not_rows_are_shown_the_form(given):
+    with pytest.raises((TypeError, ValueError), match=r"\(user, item, rating\)"):
+        fitted("Offsets").fold_in(*given)

@@ -196,3 +196,18 @@ def test_what_cannot_be_drawn_says_why(model, blocks, comparison):
     with pytest.raises(NotFittedError):
         plot.memberships(twoway.TwoWay())
     assert plt.get_fignums() == before
+
+
+@pytest.mark.parametrize("n_left", [7, 12])
+def test_the_two_large_parties_keep_their_colours_whichever_leads(model, ax, n_left):
+    parties = ["left"] * n_left + ["right"] * (19 - n_left) + ["centre"]
+    plot.user_map(model, dict(enumerate(parties)), ax=ax)
+    assert legend_of(ax) == ["left", "right", "centre"]
+
+
+def test_a_name_given_for_an_id_is_answered_with_the_id(blocks):
+    names = pd.DataFrame({"name": ["OAK, Al", "ASH, Zoë"]}, index=[3, 7])
+    model = twoway.Offsets().fit(replace(blocks, user_info=names))
+    for ask in model.similar_users, lambda name: plot.user_map(model, annotate=name):
+        with pytest.raises(ValueError, match=r"Give the id: 7 for 'ASH, Zoë'\."):
+            ask("Ash")

@@ -84,11 +84,14 @@ class Recommender(BaseEstimator):
     def fold_in(self, X: Any, y: Any = None) -> Self:
         """A copy that also knows these ratings, without a refit. This model is unchanged.
 
-        The users and items may be new, known or both. A pair given again replaces its rating.
+        X is rows such as `[("ann", "Jaws", 5)]`, or anything else that `fit` takes. The users and
+        items may be new, known or both. A pair given again replaces its rating.
         """
         if not len(self.ratings_):
             raise ValueError("fold_in needs the ratings, and this model was saved without them.")
         users, items, values = _new_rows(X, y)
+        if not len(users):
+            return copy.copy(self)
         ratings = self.ratings_.extend(users, items, values)
         rated = slice(None) if values is None else ratings._encode(values) != GAP
         touched = locate(ratings.user_ids, users)[rated], locate(ratings.item_ids, items)[rated]
@@ -136,7 +139,8 @@ class Recommender(BaseEstimator):
         check_count("n", n)
         (code,) = locate(ids, [id_])
         if code < 0:
-            raise ValueError(f"The {side} {id_!r} is unknown, so it has no neighbours.")
+            hint = ids_named(self.ratings_, side, id_)
+            raise ValueError(f"The {side} {id_!r} is unknown, so it has no neighbours.{hint}")
         distance = self._distances(side, code)[: len(ids)]
         distance[code] = np.inf
         _, nearest = best_in_each_row(-distance[None], n)
@@ -179,8 +183,22 @@ class Recommender(BaseEstimator):
         return codes
 
 
+def ids_named(ratings: Ratings, side: str, text: Any) -> str:
+    """A sentence with the ids whose name or title holds this text, for one who gave it as an id."""
+    info = getattr(ratings, f"{side}_info")
+    column = "name" if side == "user" else "title"
+    if info is None or column not in info or not isinstance(text, str):
+        return ""
+    names = info[column].dropna().astype(str)
+    found = names[names.str.contains(text, case=False, regex=False)].head(3)
+    ids = " or ".join(f"{id_!r} for {name!r}" for id_, name in found.items())
+    return ids and f" Give the id: {ids}."
+
+
 def _new_rows(X: Any, y: Any) -> tuple[Any, Any, Any]:
     """The users, items and values in any of the forms that `fit` takes."""
+    if np.isscalar(X) or isinstance(y, dict):
+        raise TypeError("fold_in takes rows: [(user, item, rating), ...], or a file's read_table.")
     if y is not None:
         return *split_pairs(X), y
     if isinstance(X, Ratings):

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from twoway.checks import check_choice
 from twoway.gibbs.convergence import Convergence
+from twoway.models.base import ids_named
 from twoway.plot.style import (
     COLOURS,
     GREY,
@@ -37,7 +38,9 @@ def user_map(model: Any, by: Any = None, *, annotate: Any = None, ax: Axes | Non
     ratings, wanted = model.ratings_, listed(annotate)
     named = locate(ratings.user_ids, wanted)
     if (named < 0).any():
-        raise ValueError(f"annotate lists {wanted[named.argmin()]!r}, who is unknown.")
+        stranger = wanted[named.argmin()]
+        hint = ids_named(ratings, "user", stranger)
+        raise ValueError(f"annotate lists {stranger!r}, who is unknown.{hint}")
     users = np.union1d(np.random.default_rng(0).permutation(ratings.n_users)[:MOST_USERS], named)
     if by is not None:
         labels = labels_of(ratings, "user", by)

@@ -65,12 +65,12 @@ def labels_of(ratings: Ratings, side: str, by: Any) -> pd.Series:
 def commonest(labels: pd.Series, most: int) -> pd.Series:
     """The labels as categories, with the rarest pooled if there are too many.
 
-    They go from the commonest, but two go alphabetically, so that a close count cannot swap them.
+    They go from the commonest, but the first two alphabetically, so that two large parties keep
+    their colours whichever has the majority.
     """
     order = labels.value_counts().index.tolist()
-    if len(order) == 2:
-        order.sort()
-    elif len(order) > most:
+    order[:2] = sorted(order[:2])
+    if len(order) > most:
         order = [*(label for label in order[: most - 1] if label != "others"), "others"]
     return labels.where(labels.isin(order), "others").astype(pd.CategoricalDtype(order))
 

@@ -28,6 +28,7 @@ _RANKS = {
     for role, words in USUAL_NAMES.items()
 }
 _NEVER_A_ROLE = re.compile(r"(unix)?(timestamp|time|date|datetime|ts|index|unnamed\d*|row|)")
+_NOT_ROWS = "Expected a list of (user, item) or (user, item, rating) rows, got single values."
 
 
 class RowError(ValueError):
@@ -88,6 +89,8 @@ def as_column(column: Any) -> Any:
 
 def as_columns(table: Any) -> tuple[list[Any], list[Any]]:
     """The names and the columns of a frame, a dict, an array or a list of rows."""
+    if isinstance(table, dict) and any(map(np.isscalar, table.values())):
+        raise ValueError(_NOT_ROWS)
     if isinstance(table, pd.DataFrame | dict):
         return list(table), [column for _, column in table.items()]
     if hasattr(table, "get_columns"):
@@ -109,7 +112,7 @@ def as_columns(table: Any) -> tuple[list[Any], list[Any]]:
         return list(rows[0]), [[row.get(name) for row in rows] for name in rows[0]]
     is_row = [issubclass(kind, tuple | list | np.ndarray) for kind in set(map(type, rows))]
     if not all(is_row):
-        raise ValueError("Expected rows such as [(user, item), ...], got single values.")
+        raise ValueError(_NOT_ROWS)
     width = len(rows[0])
     if len(set(map(len, rows))) > 1:
         row = next(n for n, row in enumerate(rows) if len(row) != width)
