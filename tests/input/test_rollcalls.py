@@ -106,3 +106,9 @@ def test_real_voteview_files(data_file):
     house = read_ratings(data_file("hou111kh-first30.ord"))
     assert (house.n_users, house.n_items) == (29, 1647)
     assert house.user_info.loc[20300, "name"] == "BONNER"
+
+
+@pytest.mark.parametrize("names", ["icpsr,bioname,nominate_dim1", "congress,rollnumber,yea_count"])
+def test_voteviews_other_files_point_to_the_votes(names):
+    with pytest.raises(ValueError, match=r"Give the _votes\.csv"):
+        read(f"{names}\n1,2,3\n")
