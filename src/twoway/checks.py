@@ -56,3 +56,7 @@ def seed_sequence(random_state: Any) -> np.random.SeedSequence:
     elif random_state is not None:
         random_state = check_count("random_state", random_state, least=0)
     return np.random.SeedSequence(random_state)
+
+
+def make_rng(random_state: Any) -> np.random.Generator:
+    return np.random.default_rng(seed_sequence(random_state))

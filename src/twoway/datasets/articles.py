@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from twoway.checks import seed_sequence
+from twoway.checks import make_rng
 from twoway.datasets.truth import with_truth
 from twoway.ratings import Ratings
 
@@ -30,7 +30,7 @@ def simulated_articles(random_state: Any = None) -> Ratings:
     12,000 ratings of 480 items by 25 users
       passed over: 66.7%, chosen: 33.3%
     """
-    rng = np.random.default_rng(seed_sequence(random_state))
+    rng = make_rng(random_state)
     user_fields = np.arange(N_RESEARCHERS) % len(INTEREST)
     spare = rng.integers(len(FIELDS), size=(N_LISTS, LIST_LENGTH - len(FIELDS)))
     item_fields = rng.permuted(np.c_[np.tile(np.arange(len(FIELDS)), (N_LISTS, 1)), spare], axis=1)

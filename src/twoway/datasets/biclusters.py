@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoway.checks import check_count, seed_sequence
+from twoway.checks import check_count, make_rng
 from twoway.datasets.truth import with_truth
 from twoway.ratings import Ratings
 
@@ -50,7 +50,7 @@ def custom_biclusters(
             f"table must hold probabilities, in a row for each of the {len(user_sizes)} user groups"
             f" and a column for each of the {len(item_sizes)} item groups."
         )
-    rng = np.random.default_rng(seed_sequence(random_state))
+    rng = make_rng(random_state)
     user_groups = np.repeat(np.arange(len(user_sizes)), user_sizes)
     item_groups = np.repeat(np.arange(len(item_sizes)), item_sizes)
     chances = table[user_groups][:, item_groups]

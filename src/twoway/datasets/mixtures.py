@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from twoway.checks import check_count, check_memory, seed_sequence
+from twoway.checks import check_count, check_memory, make_rng
 from twoway.mixture.selections import from_positions
 from twoway.ratings import Ratings
 from twoway.ratings.rows import check_size
@@ -77,7 +77,7 @@ def _checked_generator(n: int, m: int, C: int, n_samples: int, random_state: Any
     m, total = check_count("n_items", m, least=C), n * check_count("n_samples", n_samples)
     check_size(total, max(n, m))
     check_memory(32 * (n + m) * C + 40 * total, "This log", "Make a smaller one.")
-    return np.random.default_rng(seed_sequence(random_state))
+    return make_rng(random_state)
 
 
 def _one_each(n: int, C: int) -> Array:

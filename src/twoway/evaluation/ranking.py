@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from twoway.arrays import best_in_each_row, pair_keys, pick_from_each, places_in_runs
-from twoway.checks import check_count, load_backend, seed_sequence
+from twoway.checks import check_count, load_backend, make_rng
 from twoway.evaluation.splits import check_unseen
 from twoway.mixture.iteration import Iteration, mean_preference
 from twoway.mixture.selections import as_selections, count_cells
@@ -105,7 +105,7 @@ def selection_split(selections: Any, held_out: int = 1, random_state: Any = None
     """
     log = as_selections(selections)
     check_count("held_out", held_out)
-    rng = np.random.default_rng(seed_sequence(random_state))
+    rng = make_rng(random_state)
     keys, pair = np.unique(pair_keys(log.users, log.items), return_inverse=True)
     owners = keys >> 32
     is_hidden = pick_from_each(owners, held_out, rng) & (np.bincount(owners)[owners] > held_out)

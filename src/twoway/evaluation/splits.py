@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 
 from twoway.arrays import pair_keys, pick_from_each
-from twoway.checks import check_count, check_number, seed_sequence
+from twoway.checks import check_count, check_number, make_rng
 from twoway.evaluation.metrics import accuracy, calibration_error, perplexity
 from twoway.ratings import Ratings, as_ratings
 from twoway.ratings.ids import code_ids, locate, split_pairs
@@ -90,7 +90,7 @@ def cold_start_split(
     15
     """
     ratings = as_ratings(ratings)
-    rng = np.random.default_rng(seed_sequence(random_state))
+    rng = make_rng(random_state)
     ids = ratings.user_ids, ratings.item_ids
     test, is_new = _hide(ratings.users, ratings.items, ids, (new_users, new_items), known, rng)
     return Split(ratings.take(~test), ratings.take(test), ids[0][is_new[0]], ids[1][is_new[1]])
@@ -99,7 +99,7 @@ def cold_start_split(
 def random_split(ratings: Any, test_share: float = 0.1, random_state: Any = None) -> Split:
     """Hide a random share of the ratings: an ordinary hold-out, in which nobody is new."""
     ratings = as_ratings(ratings)
-    rng = np.random.default_rng(seed_sequence(random_state))
+    rng = make_rng(random_state)
     pair = _number_pairs(ratings.users, ratings.items)
     n_pairs = pair.max() + 1
     n_test = round(check_number("test_share", test_share, 0, 1) * n_pairs)
@@ -134,7 +134,7 @@ class ColdStartSplit(BaseCrossValidator):
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
         """The positions in X of each split's training rows and test rows."""
         (users, user_ids), (items, item_ids) = map(code_ids, split_pairs(X), ("user", "item"))
-        rng = np.random.default_rng(seed_sequence(self.random_state))
+        rng = make_rng(self.random_state)
         wanted = self.new_users, self.new_items
         for _ in range(self.get_n_splits()):
             test, _ = _hide(users, items, (user_ids, item_ids), wanted, self.known, rng)

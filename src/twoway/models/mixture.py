@@ -11,7 +11,7 @@ from twoway.checks import (
     check_memory,
     check_number,
     load_backend,
-    seed_sequence,
+    make_rng,
 )
 from twoway.mixture.fold_in import fold_in
 from twoway.mixture.iteration import Iteration, mean_preference
@@ -180,7 +180,7 @@ class IterativeMixture(SelectionModel):
             C = check_count("n_clusters", C, most=MAX_CLUSTERS)
         n_cells = (ratings.n_users + 2 * ratings.n_items) * (C or MOST_BY_DEFAULT)
         check_memory(8 * (n_starts + 3) * n_cells, "This fit", "Lower n_clusters or n_starts.")
-        rng = np.random.default_rng(seed_sequence(self.random_state))
+        rng = make_rng(self.random_state)
 
         S, users, items = count_cells(ratings.users, ratings.items)
         starts = pearson_starts(S, C, n_starts, rng)

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.special import digamma, gammaln, polygamma
 from sklearn.exceptions import ConvergenceWarning
 
-from twoway.checks import check_count, check_memory, check_number, seed_sequence
+from twoway.checks import check_count, check_memory, check_number, make_rng
 from twoway.models.rating_model import RatingModel
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings
@@ -97,7 +97,7 @@ class VariationalURP(RatingModel):
         n_rows = ratings.n_users + ratings.n_items * N_R
         check_memory(6 * 8 * K_U * n_rows, "This fit", "Lower n_user_groups.")
 
-        rng = np.random.default_rng(seed_sequence(self.random_state))
+        rng = make_rng(self.random_state)
         theta_R = rng.dirichlet(np.ones(N_R), (ratings.n_items, K_U)).swapaxes(1, 2)
         alpha, gamma = np.ones(K_U), np.ones((ratings.n_users, K_U))
         given, bounds = _by_user(ratings), [-np.inf]
