@@ -83,6 +83,14 @@ def test_other_mistakes_are_one_line(line, cause, odd_ids, refuse):
     assert cause in refuse(line)
 
 
+def test_a_tilde_does_not_hide_that_the_output_is_the_input(refuse, monkeypatch, tmp_path):
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(tmp_path))
+    before = Path("votes.csv").read_bytes()
+    assert "would overwrite" in refuse("fit votes.csv --model naive --output=~/votes.csv")
+    assert Path("votes.csv").read_bytes() == before
+
+
 @pytest.mark.parametrize(
     ("error", "line"),
     [

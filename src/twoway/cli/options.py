@@ -67,7 +67,8 @@ def _assignments(_: Any, __: Any, texts: tuple[str, ...]) -> dict[str, str] | No
 
 def _destination(_: Any, __: Any, path: Path | None) -> Path | None:
     """Checked before the work, so that a long fit does not end with nowhere to go."""
-    if path and not path.expanduser().parent.is_dir():
+    path = path and path.expanduser()  # a shell leaves the ~ of --output=~/x as it is
+    if path and not path.parent.is_dir():
         raise click.BadParameter(f"there is no folder '{path.parent}'.")
     return path
 

@@ -123,6 +123,7 @@ def reproduce(name: str, output: Path | None, seed: int, backend: str) -> None:
     if name not in twoway.paper.NAMES:
         raise click.UsageError(f"NAME must be one of {', '.join(twoway.paper.NAMES)}.")
     if output:
+        output = output.expanduser()
         output.mkdir(parents=True, exist_ok=True)
     found = twoway.paper.reproduce(name, backend=backend, random_state=seed, progress=None)
     tables = {key: _flat(table) for key, table in found.items()}
