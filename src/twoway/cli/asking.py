@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import twoway
-from twoway.cli import options as shared
+from twoway.cli import inputs, options as shared
 from twoway.cli.tables import show
 
 
@@ -36,11 +36,11 @@ def predict(
       twoway predict model.npz pairs.csv > predictions.csv
       echo ann,Jaws | twoway predict model.npz - --interval 0.9
     """
-    shared.protect(output, model, pairs)
+    inputs.protect(output, model, pairs)
     fitted = twoway.load(model)
     if interval:
         _needs(fitted, "predict_interval", "gives no intervals")
-    asked = twoway.read_pairs(shared.source(pairs), **shared.reader_options(options))
+    asked = twoway.read_pairs(inputs.source(pairs), **inputs.reader_options(options))
     table = asked.assign(**_predictions(fitted, asked))
     if interval:
         warnings.simplefilter("ignore", twoway.UnknownIdWarning)  # it has just been given
@@ -85,7 +85,7 @@ def recommend(
     """
     if bool(users) == everyone:
         raise click.UsageError("Name one or more users, or give --all.")
-    shared.protect(output, model)
+    inputs.protect(output, model)
     fitted = twoway.load(model)
     asked = fitted.ratings_.user_ids if everyone else users if len(users) > 1 else users[0]
     show(_titled(fitted.recommend(asked, n, exclude_seen=not include_seen), fitted), output)
@@ -107,7 +107,7 @@ def questions(model: str, user: str, output: Path | None, n: int, skip: tuple[st
     Example:
       twoway questions model.npz newcomer -n 5
     """
-    shared.protect(output, model)
+    inputs.protect(output, model)
     fitted = twoway.load(model)
     _needs(fitted, "next_questions", "cannot choose questions")
     show(_titled(fitted.next_questions(user, n, skip=skip), fitted), output)
@@ -134,7 +134,7 @@ def groups(
     """
     if shares + bool(by) + table > 1:
         raise click.UsageError("Give only one of --shares, --by and --table.")
-    shared.protect(output, model)
+    inputs.protect(output, model)
     fitted = twoway.load(model)
     if table:
         show(_rating_table(fitted), output)

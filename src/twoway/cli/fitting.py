@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import twoway
-from twoway.cli import options as shared
+from twoway.cli import inputs, options as shared
 from twoway.cli.messages import note
 from twoway.cli.tables import show
 
@@ -33,8 +33,8 @@ def fit(file: str, output: Path, without_ratings: bool, **options: Any) -> None:
       twoway fit ratings.csv --threshold 4 -o model.npz
       twoway fit votematrix-1997.dat --published --user-groups 4 --item-groups 2 -o paper.npz
     """
-    shared.protect(output, file, options["members"])
-    ratings, model = shared.ratings_and_estimator(file, options)
+    inputs.protect(output, file, options["members"])
+    ratings, model = inputs.ratings_and_estimator(file, options)
     model.fit(ratings).save(output, ratings=not without_ratings)
     note(f"Saved the {NAMES[type(model).__name__]} model to {output}.")
 
@@ -65,15 +65,10 @@ def fold_in(
       echo me,Jaws,5 | twoway fold-in model.npz - -o model.npz
     """
     from twoway.ratings.columns import RowError
-    from twoway.ratings.scales import spell
 
-    shared.protect(output, file)
-    old = shared.run_with(twoway.load(model), backend=backend)
-    given = shared.reader_options(options)
-    gaps = set(map(spell, given.pop("missing", ())))
-    rows = twoway.read_table(shared.source(file), **given)
-    if gaps and "rating" in rows:
-        rows = rows[~rows["rating"].map(spell).isin(gaps)]
+    inputs.protect(output, file)
+    old = inputs.run_with(twoway.load(model), backend=backend)
+    rows = twoway.read_table(inputs.source(file), **inputs.reader_options(options))
     if rows.empty:
         raise ValueError(f"{file}: there are no ratings.")
     try:
@@ -133,9 +128,9 @@ def evaluate(
       twoway evaluate votes.csv --known 10 --model user-urp > scores.csv
       twoway evaluate clicks.csv -n 20
     """
-    shared.protect(output, file, options["members"])
+    inputs.protect(output, file, options["members"])
     split = {name: options.pop(name) for name in ("new_users", "new_items", "known")}
-    ratings, model = shared.ratings_and_estimator(file, options)
+    ratings, model = inputs.ratings_and_estimator(file, options)
     predicts_ratings = hasattr(model, "predict")
     models = {NAMES[type(model).__name__]: model}
     for name in BASELINES if predicts_ratings else ["popularity"]:

@@ -43,16 +43,17 @@ def aligned(table: Any, width: float = float("inf")) -> str:
     for column in others:
         used = sum(_width(each[0]) + 2 for each in blocks[-1])
         if column is others[-1] and table.columns[-1] == "title" and used + 20 <= width:
-            column = [text.rstrip() for text in column]
-            column = [
-                t if used + len(t) <= width else t[: int(width) - used - 1] + "…" for t in column
-            ]
+            column = [_shortened(text.rstrip(), width - used) for text in column]
         elif used + _width(column[0]) > width and len(blocks[-1]) > 1:
             blocks.append([first])
         blocks[-1].append(column)
     return "\n\n".join(
         "\n".join("  ".join(row).rstrip() for row in zip(*block, strict=True)) for block in blocks
     )
+
+
+def _shortened(text: str, room: float) -> str:
+    return text if len(text) <= room else text[: int(room) - 1] + "…"
 
 
 def _padded(name: Any, column: Any) -> list[str]:
