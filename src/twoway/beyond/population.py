@@ -79,6 +79,7 @@ def log_evidence(
         proba = mean_table(candidates, by_group(samples.items[items], samples.table))
         usual = ((other.counts[items, None] + 0.5) / other.counts.sum()).astype(np.float32)
         lift = np.maximum(other.factors[items] @ population.choices.T, 0) / usual
+        lift[~other.factors[items].any(axis=1)] = 1  # nothing is known of who rates these
         terms = np.log(proba) + CHOICE_POWER * np.log1p(population.sureness * (lift - 1))[:, None]
         block = slice(first * data.N_R, (first + len(items)) * data.N_R)
         evidence += ratings[:, block] @ terms.reshape(-1, len(candidates))
