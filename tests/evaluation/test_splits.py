@@ -51,6 +51,12 @@ def test_ids_with_too_few_ratings_are_not_picked():
     assert cold_start_split(light, 12, 0).new_users.tolist() == list(range(12))
 
 
+def test_a_court_of_nine_can_be_split_too():
+    court = twoway.Ratings.from_matrix(np.random.default_rng(0).integers(2, size=(9, 100)))
+    split = twoway.cold_start_split(court, random_state=0)
+    assert (len(split.new_users), len(split.new_items)) == (1, 5)
+
+
 def test_the_known_ratings_are_picked_evenly():
     dense = Ratings.from_matrix(np.eye(12, dtype=bool))
     splits = (cold_start_split(dense, [0], 0, random_state=seed) for seed in range(200))

@@ -15,3 +15,11 @@ def test_without_selections_an_uninformative_rating_says_nothing_of_who_she_is_l
     unmoved, moved = newer.predict_rating([("new", 50), ("other", 50)])
     assert abs(unmoved - 3000 / np.isfinite(votes).sum()) < 0.06
     assert moved > 0.9
+
+
+def test_a_newcomer_is_not_forced_to_resemble_one_of_very_few_users():
+    """Six users always or never approve. She approves of half, as none of them does."""
+    votes = np.repeat([1.0, 0.0], 3)[:, None] * np.ones(300)
+    model = twoway.TwoWay(2, 2, random_state=0, n_jobs=1).fit(twoway.Ratings.from_matrix(votes))
+    newer = model.fold_in([("new", item, item < 4) for item in range(7)])
+    assert 0.3 < newer.predict_rating([("new", 50)])[0] < 0.8

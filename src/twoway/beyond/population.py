@@ -17,6 +17,7 @@ from twoway.gibbs.samples import CELLS, Samples, by_group, mean_table
 from twoway.reference.notation import Array, Triplets
 
 N_CANDIDATES = 384
+TOO_FEW = 10  # so few candidates may include nobody like her, and are trusted by half
 WELL_KNOWN = 200  # an id with this many ratings leans on nobody
 LIGHT = 12  # ids with no more ratings than this are checked for differing from the rest
 NEGLIGIBLE = 0.003  # a gain in log-likelihood per rating, over the whole data
@@ -134,7 +135,7 @@ def borrowed_weights(population: Population, evidence: Array, counts: Array, own
     mine = counts[:, None].astype(np.float32)
     theirs_squared = np.square(own.counts[population.candidates], dtype=np.float32)
     half_faded = np.minimum(15 + 0.4 * n_alike, WELL_KNOWN / 3)
-    fading = 1 + (mine / half_faded) ** 3
+    fading = (1 + (mine / half_faded) ** 3) * (1 + (TOO_FEW / len(population.candidates)) ** 3)
     return weights * theirs_squared / (theirs_squared + 4 * mine**2 + 64) / fading
 
 

@@ -81,8 +81,8 @@ def cold_start_split(
     """Make some users and items new, by hiding all but `known` ratings of each (appendix B.1).
 
     `new_users` and `new_items` are each a share, a count or a list of ids. Shares and counts are
-    picked among the ids that have at least `known` + 7 ratings. A new user's known ratings are of
-    old items, and a new item's are by old users.
+    picked among the ids that have at least `known` + 7 ratings, or if none has, one to hide. A new
+    user's known ratings are of old items, and a new item's are by old users.
 
     >>> import twoway
     >>> split = cold_start_split(twoway.datasets.senate(), 5, 30, random_state=0)
@@ -147,8 +147,8 @@ def _hide(
     """Which rows are for testing, and which users and which items are new."""
     check_count("known", known, least=0)
     is_new = (
-        _pick("new_users", wanted[0], users, ids[0], known + SPARE, rng),
-        _pick("new_items", wanted[1], items, ids[1], known + SPARE, rng),
+        _pick("new_users", wanted[0], users, ids[0], known, rng),
+        _pick("new_items", wanted[1], items, ids[1], known, rng),
     )
     new_user, new_item = is_new[0][users], is_new[1][items]
     test = new_user | new_item
@@ -166,7 +166,7 @@ def _hide(
 
 
 def _pick(
-    name: str, wanted: Any, codes: Array, ids: pd.Index, enough: int, rng: np.random.Generator
+    name: str, wanted: Any, codes: Array, ids: pd.Index, known: int, rng: np.random.Generator
 ) -> Array:
     is_new = np.zeros(len(ids), bool)
     if pd.api.types.is_list_like(wanted):
@@ -174,13 +174,17 @@ def _pick(
         if (chosen < 0).any():
             raise ValueError(f"{name} lists {list(wanted)[chosen.argmin()]!r}, which is unknown.")
     else:
-        eligible = np.flatnonzero(np.bincount(codes) >= enough)
+        counts = np.bincount(codes)
+        enough = known + (SPARE if counts.max() >= known + SPARE else 1)  # as on a court of nine
+        eligible = np.flatnonzero(counts >= enough)
         if isinstance(wanted, Integral):
             n = check_count(name, wanted, least=0)
         else:
             share = check_number(name, wanted, 0, 1)
             # Where most ids are too light to be made new, the rest must not all be.
-            n = max(min(round(share * len(ids)), int(max(share, 0.5) * len(eligible))), share > 0)
+            n = max(
+                min(round(share * len(ids)), int(max(share, 0.5) * len(eligible))), int(share > 0)
+            )
         if n > len(eligible):
             raise ValueError(
                 f"{name}={wanted} asks for {n:,}, but only {len(eligible):,} have the {enough}"

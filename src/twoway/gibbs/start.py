@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.cluster import kmeans_plusplus
 
 from twoway.gibbs.plan import Plan
 from twoway.reference.notation import Array, Labels, State, Triplets
@@ -34,6 +33,8 @@ def first_labels(ids: Array, K: int, points: Array | None, rng: Generator) -> La
 
 def _k_means(points: Array, K: int, rng: Generator) -> Array:
     """Lloyd's steps by hand, since scikit-learn's depend on how many threads it finds."""
+    from sklearn.cluster import kmeans_plusplus  # slow to import, and only a fit needs it
+
     centres, _ = kmeans_plusplus(points, K, random_state=rng.integers(2**31))
     for _ in range(10):
         members = _nearest(points, centres) == np.arange(K)[:, None]
