@@ -157,7 +157,7 @@ def table(rows):
 
 def show(title, frame):
     if not frame.empty:
-        formats = [".2f" if "CPU" in column else ".3f" for column in frame]
+        formats = [".2f" if "CPU" in column else ".4f" for column in frame]
         print(f"### {title}\n\n{frame.to_markdown(index=False, floatfmt=formats)}\n", flush=True)
 
 
