@@ -2,11 +2,11 @@
 
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 from common import best_seconds, in_new_process, long_tailed, peak_gigabytes, show
-from joblib import Parallel, delayed
 
 import twoway
 from twoway import fast
@@ -21,10 +21,11 @@ def cores():
         fast.two_way.sweep(prepared[n_threads], state, fast.Priors(0.02, 0.02), rng)
 
     def independent(n_jobs):
-        Parallel(n_jobs, prefer="threads")(delayed(np.sort)(numbers) for _ in range(8))
+        with ThreadPoolExecutor(n_jobs) as pool:
+            list(pool.map(np.sort, [numbers] * 8))
 
     commons, rng = twoway.datasets.commons(), np.random.default_rng(0)
-    numbers = rng.random(5_000_000)
+    numbers = rng.random(20_000_000)
     data = as_triplets(long_tailed(10_000_000, 200_000, 20_000))
     prepared = {n_threads: fast.prepare(data, n_threads) for n_threads in (1, 2)}
     labels = rng.integers(16, size=(2, len(data)), dtype=np.uint8)

@@ -42,7 +42,6 @@ def dirichlet(alpha: Array, rng: Generator, each: Callable = map) -> Array:
 
     A large table is drawn in blocks of rows, which `each` may hand to several threads.
     """
-    alpha = np.ascontiguousarray(alpha)  # sums round alike only when memory is laid out alike
     if alpha.size > BLOCK and alpha.ndim > 1 and len(alpha) > 1:
         blocks = np.array_split(alpha, min(len(alpha), -(-alpha.size // BLOCK)))
         return np.concatenate(list(each(normalised_gammas, blocks, rng.spawn(len(blocks)))))
@@ -50,6 +49,7 @@ def dirichlet(alpha: Array, rng: Generator, each: Callable = map) -> Array:
 
 
 def normalised_gammas(alpha: Array, rng: Generator) -> Array:
+    alpha = np.ascontiguousarray(alpha)  # sums round alike only when memory is laid out alike
     if not (least := alpha.min()) > 0:
         raise ValueError(f"A Dirichlet's parameters must be positive, and one is {least}.")
     if least >= 1:

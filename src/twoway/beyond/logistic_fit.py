@@ -5,7 +5,7 @@ much it rated, and what.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -112,7 +112,8 @@ def _evidence(
     Each rating's likelihood is replaced by a Gaussian that fits it at the present log-odds.
     """
     theirs = other.take(rated.indices, 0)
-    log_odds = pair_log_odds(own.repeat(np.diff(rated.indptr), 0), theirs)
+    rows = np.arange(len(own)).repeat(np.diff(rated.indptr))
+    log_odds = pair_log_odds(own.take(rows, 0), theirs)  # `take` lets other threads run
     edges = np.concatenate([[-np.inf], cuts, [np.inf]], dtype=np.float32)
     level = rated.data.astype(np.intp)
     upper, lower = sigmoid(log_odds - edges[level]), sigmoid(log_odds - edges[1:][level])
@@ -126,10 +127,7 @@ def _evidence(
     theirs[:, -1] = 1
     by_rating = slope + weights * log_odds, np.arange(len(theirs), dtype=np.int32), rated.indptr
     pull = sparse.csr_array(by_rating, (len(own), len(theirs))) @ theirs
-    i, j = np.triu_indices(size)
-    place = np.empty((size, size), int)  # unfolds an upper triangle into its symmetric matrix
-    place[i, j] = place[j, i] = np.arange(len(i))
-    return sums.take(place, 1), pull - sums[:, -size:]
+    return sums.take(_triangle(size)[2], 1), pull - sums[:, -size:]
 
 
 def _posterior(
@@ -143,10 +141,19 @@ def _posterior(
 def _moments(means: Array, covariances: Array) -> Array:
     """E[z z'], as its upper triangle, and E[z offset], where z are the `regressors`."""
     z, size = regressors(means), means.shape[1]
-    i, j = np.triu_indices(size)
-    squares = z[:, i] * z[:, j] + covariances[:, i, j] * (j < size - 1)
+    i, j, _ = _triangle(size)
+    squares = z.take(i, 1) * z.take(j, 1) + covariances[:, i, j] * (j < size - 1)
     with_offset = z * means[:, -1:] + covariances[:, -1] * (np.arange(size) < size - 1)
     return np.ascontiguousarray(np.concatenate([squares, with_offset], axis=1))
+
+
+@cache
+def _triangle(size: int) -> tuple[Array, Array, Array]:
+    """An upper triangle's rows and columns, and the places that unfold it into a full matrix."""
+    i, j = np.triu_indices(size)
+    place = np.empty((size, size), int)
+    place[i, j] = place[j, i] = np.arange(len(i))
+    return i, j, place
 
 
 def _matched_cuts(cuts: Array, log_odds: Array, at_least: Array) -> Array:
