@@ -83,6 +83,7 @@ def commands(folder):
         "fold-in model.npz new.csv -o newer.npz",
         "evaluate votes.csv",
         "reproduce table6",
+        "reproduce table3",
     ):
         yield f"twoway {command}", ["-m", "twoway", *command.split()]
 
