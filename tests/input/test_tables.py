@@ -201,7 +201,7 @@ def test_the_summary_says_what_was_left_out():
         (CLEAN + '"bob,Up,1\nann,Up,2\n', "line 6: a quote is not closed"),
         ('user,item,rating,title\na,x,1,"Up\na,y,0,"Jaws\nb,x,1,Heat\n', "line 2: a quote"),
         (CLEAN.encode("cp1252"), "line 4: .*encoding="),
-        (gzip.compress(CLEAN.encode())[:-9], "cannot be unpacked"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cannot be unpacked"),
         (b"PAR1\0\0", "Parquet"),
         (b"\x89PNG\0\0\0", "text"),
         ("a,b,c,d\nw,x,1,2\n", "cannot tell .*user="),
