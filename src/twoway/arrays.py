@@ -1,11 +1,9 @@
 """Operations on arrays of codes and scores that NumPy has no single call for."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from twoway.reference.notation import Array
 
 
 def pair_keys(first: Array, second: Array) -> NDArray[np.int64]:

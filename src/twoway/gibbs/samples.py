@@ -28,9 +28,6 @@ class Samples(NamedTuple):
     items: Array  # [d, s, c]
     table: Array  # [s, k, c, r]
 
-    def exchanged(self) -> "Samples":
-        return Samples(self.items, self.users, self.table.swapaxes(-3, -2))
-
 
 def from_parameters(psi: Any, plan: Plan, u: Any = slice(None), d: Any = slice(None)) -> Samples:
     """One sample, with no axis s, for these users and documents."""

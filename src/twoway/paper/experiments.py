@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import twoway
-from twoway.checks import seed_sequence
+from twoway.checks import make_rng, seed_sequence
 
 Groups = Mapping[str, Mapping[str, int]]  # a model's name -> its group numbers
 
@@ -31,7 +31,7 @@ def balanced_split(ratings: twoway.Ratings, random_state: Any, known: int = 3) -
 
     Bicluster ids are in the order of their groups, so each group gets its share of the newcomers.
     """
-    rng = np.random.default_rng(seed_sequence(random_state))
+    rng = make_rng(random_state)
     users, items = (ids[rng.integers(20) :: 20] for ids in (ratings.user_ids, ratings.item_ids))
     return twoway.cold_start_split(ratings, users, items, known, rng)
 
