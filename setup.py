@@ -25,6 +25,8 @@ else:
         "-funroll-loops",
         "-ffp-contract=off",
         "-fno-strict-aliasing",
+        "-fno-math-errno",  # these two change no result, and let sqrt, min and max vectorise
+        "-fno-trapping-math",
     ]
     WIDER = {
         "avx2": ["-mavx2", "-mbmi2"],
