@@ -3,15 +3,30 @@
 import pickle
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from copy import copy
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from examples import GIBBS, T, all_pairs, groups, quick, short_runs, two_blocs
+from estimators import (
+    EVERY,
+    GROUPING,
+    MIXTURE,
+    RATING,
+    X,
+    every,
+    fit,
+    fitted,
+    given_to,
+    grouping,
+    rating,
+    scores,
+    y,
+)
+from examples import all_pairs, short_runs
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.calibration import calibration_curve
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -20,43 +35,6 @@ import twoway
 from twoway import ColdStartSplit, Ratings, UnknownIdWarning
 
 pytestmark = [short_runs, pytest.mark.filterwarnings("error::twoway.UnknownIdWarning")]
-
-SETTLED = {"start": "spectral", "n_chains": 1, "n_samples": 20}  # a random start needs a long run
-GROUPING = {
-    **{cls.__name__: quick(cls) for cls in GIBBS},
-    **{
-        f"{cls.__name__}.as_published": quick(cls, True, **SETTLED, **groups(cls, 2, 2))
-        for cls in GIBBS
-    },
-    "VariationalURP": twoway.VariationalURP(2, tol=1e-4, random_state=0),
-}
-BASELINES = twoway.Naive, twoway.ItemFrequency, twoway.UserFrequency, twoway.Offsets
-RATING = GROUPING | {cls.__name__: cls() for cls in BASELINES}
-MIXTURE = {"IterativeMixture": twoway.IterativeMixture(2, random_state=0)}
-EVERY = RATING | MIXTURE | {"Popularity": twoway.Popularity()}
-every, rating, grouping = (pytest.mark.parametrize("name", m) for m in (EVERY, RATING, GROUPING))
-
-X, y = two_blocs()
-PAIRS = all_pairs(range(30), range(20))
-
-
-def given_to(name, X, y):
-    """The ratings or, for a model of selections, the pairs that were liked."""
-    return (X, y) if name in RATING else (np.asarray(X, object)[np.asarray(y) == 1].tolist(),)
-
-
-def fit(name, X, y):
-    return clone(EVERY[name]).fit(*given_to(name, X, y))
-
-
-@cache
-def fitted(name):
-    return fit(name, X, y)
-
-
-def scores(model, pairs=PAIRS):
-    return (model.predict_rating if is_classifier(model) else model.predict_selection)(pairs)
-
 
 # scikit-learn
 
@@ -147,62 +125,6 @@ def test_unknown_ids_get_an_answer_and_one_warning(name):
         scores(model, [(0, 1), (None, 1)])
 
 
-# Recommending
-
-
-@every
-def test_recommendations_are_the_best_predictions(name):
-    model = fitted(name)
-    seen = model.ratings_.pairs.query("user == 3").item
-    expected = pd.Series(scores(model, all_pairs([3], range(20))))
-    for exclude_seen, allowed in (True, expected.drop(seen)), (False, expected):
-        for n in 2, 100:
-            best = model.recommend(3, n, exclude_seen=exclude_seen)
-            assert best.columns.tolist() == ["item", "probability"]
-            assert best.item.is_unique
-            assert_allclose(best.probability, allowed[best.item], atol=1e-5)
-            assert_allclose(best.probability, allowed.nlargest(n), atol=1e-5)
-
-
-@every
-def test_many_users_are_recommended_to_as_each_would_be(name):
-    model, users = fitted(name), list(range(29, -1, -1))
-    together = model.recommend(users, n=3)
-    assert together.user.is_monotonic_decreasing
-    assert_allclose(together.probability, scores(model, together[["user", "item"]]), atol=1e-5)
-    for user in users[::6]:
-        hers = together.probability[together.user == user]
-        assert_allclose(hers, model.recommend(user, n=3).probability, atol=1e-5)
-    assert model.recommend([]).columns.tolist() == ["user", "item", "probability"]
-
-
-@every
-def test_a_user_who_has_seen_everything_gets_nothing(name):
-    model = fit(name, [("a", "x"), ("a", "y"), ("b", "x"), ("b", "y")], [1, 1, 0, 1])
-    assert model.recommend("a").empty
-
-
-@every
-@pytest.mark.parametrize("side", ["user", "item"])
-def test_neighbours_are_others_nearest_first(name, side):
-    similar = getattr(fitted(name), f"similar_{side}s")
-    nearest = similar(4, n=100)
-    assert sorted(nearest[side]) == [i for i in range(30 if side == "user" else 20) if i != 4]
-    assert nearest.distance.is_monotonic_increasing
-    assert_allclose(similar(4, n=3).distance, nearest.distance[:3])
-    assert name not in GROUPING | MIXTURE or (nearest[side][:5] % 2 == 0).all()
-    with pytest.raises(ValueError, match="99 is unknown"):
-        similar(99)
-
-
-@every
-@pytest.mark.parametrize("n", [0, 2.5, None])
-def test_a_bad_n_is_named(name, n):
-    for ask in fitted(name).recommend, fitted(name).similar_items:
-        with pytest.raises(ValueError, match="n must be"):
-            ask(0, n)
-
-
 # Folding in
 
 NEW_USER = [("ann", item, 1 - item % 2) for item in range(10)]
@@ -272,38 +194,20 @@ def test_folding_in_no_ratings_changes_nothing(name):
         assert_array_equal(scores(fitted(name).fold_in(*rows)), scores(fitted(name)))
 
 
+@every
+def test_a_fitted_model_keeps_the_settings_of_its_fit(name, tmp_path):
+    changes = {"population_prior": False, "smoothing": 50.0, "alpha": 90.0, "n_user_groups": 1}
+    changed = copy(fitted(name))
+    changed.set_params(**{key: changes[key] for key in changes.keys() & changed.get_params()})
+    changed.save(tmp_path / "model.npz")
+    rows, pairs = [NEW_USER[0], NEW_ITEM[0]], [("ann", 12), (12, "tea")]
+    expected = scores(fold_in(name, fitted(name), rows), pairs)
+    for model in changed, twoway.load(tmp_path / "model.npz"):
+        assert model.get_params() == changed.get_params()
+        assert_allclose(scores(fold_in(name, model, rows), pairs), expected, rtol=1e-6)
+
+
 # Ratings of other kinds
-
-
-@rating
-def test_stars_are_ranked_by_their_expected_value(name):
-    stars = np.where(y, 4, 1) + X[:, 1] % 3 / 2
-    model = fit(name, X, stars)
-    assert model.classes_.tolist() == [1, 1.5, 2, 4, 4.5, 5]
-    assert_allclose(model.predict_rating(X), model.predict_proba(X) @ model.classes_)
-    best = model.recommend(0, 5, exclude_seen=False)
-    expected = np.sort(model.predict_rating(all_pairs([0], range(20))))[:-6:-1]
-    assert_allclose(best.expected_rating, expected, atol=1e-4)
-    assert name not in GROUPING or (best.item % 2 == 0).all()
-
-
-@rating
-def test_words_keep_their_direction(name):
-    model = fit(name, X, np.array(["no", "aye"])[y])
-    assert model.classes_.tolist() == ["aye", "no"]
-    assert_allclose(model.predict_rating(X), model.predict_proba(X)[:, 0])
-    best = model.recommend(0, 5, exclude_seen=False)
-    assert_allclose(best.probability, scores(model, all_pairs([0], best.item)), atol=1e-5)
-    assert name not in GROUPING or (best.item % 2 == 0).all()
-
-
-@rating
-def test_an_unclear_direction_gives_probabilities_but_no_ranking(name):
-    model = fit(name, [row[:2] for row in T], list("ABAB"))
-    assert_allclose(model.predict_proba([("a", "z")]).sum(), 1)
-    assert model.predict([("a", "z")])[0] in "AB"
-    with pytest.raises(ValueError, match="positive="):
-        model.recommend("a")
 
 
 @rating

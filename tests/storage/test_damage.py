@@ -91,7 +91,7 @@ def test_a_pickle_inside_is_never_run(path):
 
 def test_a_newer_file_asks_for_an_upgrade(path):
     np.savez(path, twoway_format=archive.VERSION + 1)
-    with pytest.raises(twoway.ModelFileError, match=r"format 2.*Upgrade"):
+    with pytest.raises(twoway.ModelFileError, match=r"format 3.*Upgrade"):
         twoway.load(path)
 
 

@@ -3,7 +3,7 @@
 import copy
 import os
 import warnings
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,20 @@ from twoway.ratings.columns import as_columns, find_columns
 from twoway.ratings.ids import locate, split_pairs
 from twoway.ratings.scales import GAP
 from twoway.reference.notation import Array
+from twoway.storage import archive
+from twoway.storage.layout import Layout
 
 BLOCK = 1 << 22  # cells of a users x items table that are held at one time
+
+RUN_OPTIONS = "backend", "n_jobs", "progress", "random_state"  # not part of what a model is
+
+
+class State(NamedTuple):
+    """All that a fit leaves behind. It is set in one step, so a failed fit changes nothing."""
+
+    ratings: Ratings
+    settings: dict[str, Any]  # the parameters at the time of the fit, less the run options
+    parts: dict[str, Any]  # what was learned, by the names in `_layouts`
 
 
 class UnknownIdWarning(UserWarning):
@@ -28,21 +40,44 @@ class UnknownIdWarning(UserWarning):
 class Recommender(BaseEstimator):
     """The base of every estimator. It speaks in the user's ids, and its hooks in codes.
 
-    A subclass computes what it learns as one `Fitted`, a NamedTuple of arrays (or None), which is
-    all that saving needs. The code -1 stands for an unknown id, so an array with one more row
+    A subclass computes what it learns as one NamedTuple of arrays, and says in `_layouts` how that
+    is saved. The code -1 stands for an unknown id, so an array with one more row
     than there are ids answers for the population with its last.
     """
 
-    Fitted: ClassVar[Any]
-    _state: tuple[Ratings, Any]
+    _layouts: ClassVar[dict[str, Layout]]
+    _state: State
 
     def _fit(self, ratings: Ratings) -> Any:
-        """Learn from the ratings, and return a `Fitted`."""
+        """Learn from the ratings, and return what was learned."""
         raise NotImplementedError
 
     def _fold_in(self, ratings: Ratings, users: Array, items: Array) -> Any:
-        """A `Fitted` for the extended ratings, whose new rows had these users and items."""
+        """The same for the extended ratings, whose new rows had these users and items."""
         return self._fit(ratings)
+
+    def _fit_parts(self, ratings: Ratings) -> dict[str, Any]:
+        """A mixin that learns something more adds it here, in the next two and in `_layouts`."""
+        return {"fitted": self._fit(ratings)}
+
+    def _fold_in_parts(self, ratings: Ratings, users: Array, items: Array) -> dict[str, Any]:
+        return {"fitted": self._fold_in(ratings, users, items)}
+
+    def _saved_parts(self) -> dict[str, Any]:
+        return self._state.parts
+
+    def _restore(self, ratings: Ratings, settings: dict[str, Any], parts: dict[str, Any]) -> None:
+        self._state = State(ratings, settings, parts)
+
+    def _settings(self) -> dict[str, Any]:
+        parameters = self.get_params(deep=False).items()
+        return {name: copy.copy(value) for name, value in parameters if name not in RUN_OPTIONS}
+
+    def _as_fitted(self) -> Self:
+        """This model with the settings of its fit, whatever `set_params` has done since."""
+        twin = copy.copy(self)
+        twin.__dict__ = {**vars(self), **self._state.settings}
+        return twin
 
     def _scores(self, users: Array) -> Array:
         """A new array [user, item] of what `recommend` ranks by."""
@@ -64,7 +99,7 @@ class Recommender(BaseEstimator):
         ratings = as_ratings(X, y)
         if not len(ratings):
             raise ValueError("There are no ratings to fit.")
-        self._state = ratings, self._fit(ratings)
+        self._state = State(ratings, self._settings(), self._fit_parts(ratings))
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -74,12 +109,12 @@ class Recommender(BaseEstimator):
     def ratings_(self) -> Ratings:
         """The ratings that the model has seen, with their ids and classes."""
         check_is_fitted(self)
-        return self._state[0]
+        return self._state.ratings
 
     @property
     def _fitted(self) -> Any:
         check_is_fitted(self)
-        return self._state[1]
+        return self._state.parts["fitted"]
 
     def fold_in(self, X: Any, y: Any = None) -> Self:
         """A copy that also knows these ratings, without a refit. This model is unchanged.
@@ -96,7 +131,8 @@ class Recommender(BaseEstimator):
         rated = slice(None) if values is None else ratings._encode(values) != GAP
         touched = locate(ratings.user_ids, users)[rated], locate(ratings.item_ids, items)[rated]
         newer = copy.copy(self)
-        newer._state = ratings, self._fold_in(ratings, *touched)
+        parts = self._as_fitted()._fold_in_parts(ratings, *touched)
+        newer._state = State(ratings, self._state.settings, parts)
         return newer
 
     def recommend(self, user: Any, n: int = 10, *, exclude_seen: bool = True) -> pd.DataFrame:
@@ -155,9 +191,7 @@ class Recommender(BaseEstimator):
 
         The file holds who rated what, unless `ratings` is False.
         """
-        from twoway.storage.archive import save  # which imports every estimator
-
-        save(self, path, ratings=ratings)
+        archive.save(self, path, ratings=ratings)
 
     def _codes(self, users: Any, items: Any) -> tuple[Array, Array]:
         """The codes of these ids, with one warning for all that are unknown."""

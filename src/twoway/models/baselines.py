@@ -1,6 +1,6 @@
 """The baselines of section 4.4, and logistic offsets: the stronger one that users would try."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from twoway.beyond import logistic, logistic_fit
 from twoway.models.rating_model import RatingModel, as_triplets, levels_of
 from twoway.ratings import Ratings
 from twoway.reference.notation import Array
+from twoway.storage.gibbs import LOGISTIC
+from twoway.storage.layout import Layout
 
 
 class Effects(NamedTuple):
@@ -20,7 +22,9 @@ class Effects(NamedTuple):
 class Additive(RatingModel):
     """A model whose prediction is a user's part plus an item's part."""
 
-    Fitted = Effects
+    _layouts: ClassVar = {
+        "fitted": Layout(Effects, {"users": ("users", "id class"), "items": ("items", "id class")})
+    }
 
     def _proba(self, users: Array, items: Array) -> Array:
         return self._fitted.users[users] + self._fitted.items[items]
@@ -70,7 +74,7 @@ class Offsets(RatingModel):
     tune. An unknown id gets the mean offset.
     """
 
-    Fitted = logistic.Logistic
+    _layouts: ClassVar = {"fitted": LOGISTIC}
 
     def _fit(self, ratings: Ratings) -> logistic.Logistic:
         no_factors = np.empty((ratings.n_users, 0)), np.empty((ratings.n_items, 0))

@@ -1,29 +1,32 @@
 """What the five Gibbs estimators do once they are fitted."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from twoway.beyond import questions
-from twoway.checks import check_count, check_number, seed_sequence
-from twoway.gibbs import fitting, groups, newcomers
+from twoway.beyond import population
+from twoway.checks import seed_sequence
+from twoway.gibbs import fitting, newcomers
 from twoway.gibbs.convergence import Convergence
 from twoway.gibbs.driver import Ticker
 from twoway.gibbs.plan import AS_PUBLISHED, TABLE_5, make_plan
 from twoway.gibbs.posterior import Posterior
+from twoway.gibbs.samples import by_group, mean_table
 from twoway.gibbs.stopping import advice
-from twoway.models.rating_model import RatingModel, as_triplets, levels_of
+from twoway.models.groups import ShowsGroups
+from twoway.models.questions import AsksQuestions
+from twoway.models.rating_model import as_triplets, levels_of
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings
-from twoway.ratings.ids import locate, split_pairs
-from twoway.ratings.scales import listed
+from twoway.ratings.ids import split_pairs
 from twoway.reference.notation import Array
+from twoway.storage.gibbs import POSTERIOR
 
 
-class GibbsModel(RatingModel):
+class GibbsModel(ShowsGroups, AsksQuestions):
     """The base of the paper's models. Its parameters, all but the groups by keyword only:
 
     n_user_groups, n_item_groups : K_U and K_D, up to 256. None follows the data. A model that
@@ -51,9 +54,8 @@ class GibbsModel(RatingModel):
     progress : whether to show a bar. None shows one on a terminal, when a fit takes a while.
     """
 
-    Fitted = Posterior
+    _layouts: ClassVar = {"fitted": POSTERIOR}
     _generative: ClassVar[bool]
-    _grouped: ClassVar[tuple[bool, bool]]  # users, items
 
     def __init__(
         self,
@@ -149,6 +151,29 @@ class GibbsModel(RatingModel):
         posterior = self._fitted if side == "user" else self._fitted.exchanged()
         return posterior.distances(code)
 
+    def _intervals(self, users: Array, items: Array, values: Array, tail: float) -> Array:
+        return self._fitted.intervals(users, items, values, tail)
+
+    def _draws(
+        self, users: Array, items: Array, n_draws: int, rng: np.random.Generator
+    ) -> Iterator[Array]:
+        samples = rng.integers(len(self._fitted.table), size=n_draws)
+        for first in range(0, len(users), 256):
+            some = (np.maximum(ids[first : first + 256], -1) for ids in (users, items))
+            yield self._fitted.draws(*some)[samples]
+
+    def _hypotheses(self, side: str, code: int, others: Array) -> tuple[Array, Array]:
+        posterior, data = self._fitted, as_triplets(self.ratings_)
+        if side == "item":
+            posterior, data = posterior.exchanged(), data.exchanged()
+        known, ids = posterior.users.population, np.array([code])
+        evidence = population.log_evidence(
+            known, posterior.samples, posterior.items.habits, ids, population.ratings_of(ids, data)
+        )
+        groups = by_group(posterior.items.samples[others], posterior.table)
+        proba = mean_table(posterior.users.samples[known.candidates], groups)
+        return population.posterior_weights(known, evidence)[0], proba
+
     def sample_proba(self, X: Any) -> Array:
         """Posterior draws of P(r | u, d, ψ), the terms of equation (1): [chain, sample, pair, r].
 
@@ -156,68 +181,6 @@ class GibbsModel(RatingModel):
         """
         draws = self._fitted.draws(*self._codes(*split_pairs(X)))
         return np.stack(np.split(draws, len(draws) // len(self.kept_sweeps_)))
-
-    def predict_interval(self, X: Any, level: float = 0.9) -> Array:
-        """A central credible interval for each `predict_rating`, as rows of (lower, upper).
-
-        With two rating values, it is the interval for the probability of the better one.
-        """
-        tail = (1 - check_number("level", level, 0, 1)) / 2
-        users, items = self._codes(*split_pairs(X))
-        return self._fitted.intervals(users, items, self._worth, tail)
-
-    def next_questions(self, user: Any, n: int = 3, *, skip: Any = None) -> pd.DataFrame:
-        """The `n` items whose ratings would tell most about a user, who may be unknown.
-
-        They are chosen as a set: `information` is what each adds to those above it, in bits about
-        her rating of a typical item. `skip` lists items not to ask, such as those she has not seen.
-        """
-        check_count("n", n)
-        if pd.api.types.is_list_like(user):
-            raise ValueError(f"user must be one id, not {user!r}.")
-        (code,) = locate(self.ratings_.user_ids, [user])
-        if code >= 0 and not len(self.ratings_):
-            raise ValueError("This model was saved without its ratings, so hers are not known.")
-        skipped = locate(self.ratings_.item_ids, listed(skip))
-        items, bits = questions.choose(self._fitted, as_triplets(self.ratings_), code, n, skipped)
-        return pd.DataFrame({"item": self.ratings_.item_ids[items], "information": bits})
-
-    @property
-    def user_groups_(self) -> pd.DataFrame:
-        """P(u* | u): a row per user and a column per group in use, the largest first."""
-        return self._memberships(0, self.ratings_.user_ids.rename("user"))
-
-    @property
-    def item_groups_(self) -> pd.DataFrame:
-        """P(d* | d): a row per item and a column per group in use, the largest first."""
-        return self._memberships(1, self.ratings_.item_ids.rename("item"))
-
-    def _memberships(self, side: int, ids: pd.Index) -> pd.DataFrame:
-        if not self._grouped[side]:
-            raise AttributeError(f"{type(self).__name__} does not group {ids.name}s.")
-        found = groups.groups_of(self._fitted[side], groups.best_chain(self._fitted))
-        return pd.DataFrame(found.memberships, ids).rename_axis(columns=f"{ids.name}_group")
-
-    @property
-    def rating_table_(self) -> pd.DataFrame:
-        """θ_R as an expected rating: user groups by item groups, or by ids where not grouped.
-
-        With two values of no clear direction, it is the probability of the second.
-        """
-        ratings = self.ratings_
-        worth = np.arange(2.0) if ratings.worth is None and len(self.classes_) == 2 else self._worth
-        table = groups.rating_table(self._fitted, worth, self._grouped)
-        axes = [
-            pd.RangeIndex(size, name=f"{side}_group") if grouped else ids.rename(side)
-            for side, ids, size, grouped in zip(
-                ("user", "item"),
-                (ratings.user_ids, ratings.item_ids),
-                table.shape,
-                self._grouped,
-                strict=True,
-            )
-        ]
-        return pd.DataFrame(table, *axes)
 
     @property
     def convergence_(self) -> Convergence:

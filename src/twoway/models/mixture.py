@@ -1,6 +1,6 @@
 """Recommending from selections alone: the slides' mixture, and the popularity baseline."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from twoway.ratings import Ratings
 from twoway.ratings.ids import split_pairs
 from twoway.reference.iterative_mixture import OVER_CLUSTERS, Mixture, normalize
 from twoway.reference.notation import Array
+from twoway.storage.layout import Layout
 
 MAX_CLUSTERS = 1000
 FOR_EM = {"theta": 1, "epsilon": 0.02, "n_starts": 3}
@@ -37,10 +38,20 @@ class Clusters(NamedTuple):
     changes: Array  # the size of each update, from the first start
 
 
+CLUSTERS = Layout(
+    Clusters,
+    {
+        "p": ("p", "start user cluster"),
+        "w": ("w", "start item cluster"),
+        "changes": ("changes", "step"),
+    },
+)
+
+
 class SelectionModel(Recommender):
     """A model in which a user's next selection is item a with probability Σ_c p(u, c) w(a, c)."""
 
-    Fitted = Clusters
+    _layouts: ClassVar = {"fitted": CLUSTERS}
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to selections: a `Ratings`, two columns of ids, or a sparse matrix of counts.

@@ -5,7 +5,7 @@ parameters γ, and each rating's u* gets probabilities φ. θ_R and α_U are poi
 """
 
 import warnings
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from twoway.models.rating_model import RatingModel
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings
 from twoway.reference.notation import MAX_GROUPS, Array
+from twoway.storage.layout import Layout
 
 TINY = 1e-12  # the least smoothing, which keeps every logarithm finite
 FOLD_IN_STEPS = 50
@@ -29,6 +30,16 @@ class Estimates(NamedTuple):
     gamma: Array  # [user, u*]
     theta_R: Array  # [item, r, u*]
     bounds: Array  # [iteration]
+
+
+ESTIMATES = Layout(
+    Estimates,
+    {
+        "gamma": ("gamma", "user group"),
+        "theta_R": ("theta_R", "item class group"),
+        "bounds": ("bounds", "iteration"),
+    },
+)
 
 
 class VariationalURP(RatingModel):
@@ -46,7 +57,7 @@ class VariationalURP(RatingModel):
     ((102, 2), True)
     """
 
-    Fitted = Estimates
+    _layouts: ClassVar = {"fitted": ESTIMATES}
 
     def __init__(
         self,

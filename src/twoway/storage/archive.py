@@ -4,9 +4,8 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, get_args, get_type_hints
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -14,23 +13,21 @@ import pandas as pd
 import twoway
 from twoway.arrays import pair_keys
 from twoway.checks import check_memory
-from twoway.models.base import Recommender
 from twoway.ratings import Ratings
 from twoway.reference.notation import Array
 from twoway.storage.atomic import replacing
 from twoway.storage.jsonable import column_from_json, column_to_json, from_json, to_json
+from twoway.storage.layout import Entries
 
-VERSION = 1
+VERSION = 2
 ROWS = {"users": np.int32, "items": np.int32, "values": np.uint8}
-
-Entries = dict[str, Array]
 
 
 class ModelFileError(ValueError):
     """A file is not a model, is damaged, or comes from a newer version of twoway."""
 
 
-def save(model: Recommender, path: str | os.PathLike, *, ratings: bool = True) -> None:
+def save(model: Any, path: str | os.PathLike, *, ratings: bool = True) -> None:
     """Write a fitted model to exactly this path. A failed save leaves the old file whole."""
     seen, name = model.ratings_ if ratings else model.ratings_.take([]), type(model).__name__
     if _estimator(name) is not type(model):
@@ -42,14 +39,17 @@ def save(model: Recommender, path: str | os.PathLike, *, ratings: bool = True) -
         "written_by": twoway.__version__,
         "estimator": name,
         "parameters": {key: to_json(value) for key, value in parameters.items()},
+        "fitted_with": {key: to_json(value) for key, value in model._state.settings.items()},
         "ratings": _describe(seen),
     }
     entries = {
         "twoway_format": np.array(VERSION),
         "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
         **{f"ratings.{part}": getattr(seen, part).astype(kind) for part, kind in ROWS.items()},
-        **dict(_flatten(model._fitted, "fitted")),
     }
+    parts = model._saved_parts()
+    for part, layout in model._layouts.items():
+        entries |= layout.write(parts[part], part)
     entries["checksum"] = np.array(_checksum(entries))
     with replacing(path) as file:
         np.savez(file, **entries)
@@ -100,18 +100,25 @@ def _read(file: BinaryIO) -> Entries:
     return entries
 
 
-def _build(entries: Entries) -> Recommender:
+def _build(entries: Entries) -> Any:
     header = json.loads(entries["header"].tobytes())
     name, parameters = header["estimator"], header["parameters"]
+    settings = header.get("fitted_with", {})
     estimator = _estimator(name)
-    if estimator is None or not parameters.keys() <= estimator().get_params().keys():
+    if estimator is None or not (parameters | settings).keys() <= estimator().get_params().keys():
         raise ModelFileError(
             f"has a {name!r} from twoway {header['written_by']!r}, which this twoway"
             f" ({twoway.__version__}) cannot make."
         )
     model = estimator(**{key: from_json(value) for key, value in parameters.items()})
     ratings = _restore(header["ratings"], entries)
-    model._state = ratings, _unflatten(estimator.Fitted, "fitted", entries)
+    if entries["twoway_format"] == 1:
+        for layout in model._layouts.values():
+            if layout.from_version1:
+                layout.from_version1(entries, model.get_params())
+    parts = {part: layout.read(entries, part) for part, layout in model._layouts.items()}
+    fitted_with = {key: from_json(value) for key, value in settings.items()}
+    model._restore(ratings, model._settings() | fitted_with, parts)
     _check_ratings(ratings)
     _check_predictions(model)
     return model
@@ -119,7 +126,7 @@ def _build(entries: Entries) -> Recommender:
 
 def _estimator(name: str) -> Any:
     found = getattr(twoway, name, None)
-    return found if isinstance(found, type) and issubclass(found, Recommender) else None
+    return found if isinstance(found, type) and hasattr(found, "_layouts") else None
 
 
 def _checksum(entries: Entries) -> int:
@@ -129,28 +136,6 @@ def _checksum(entries: Entries) -> int:
         crc = zlib.crc32(f"{name} {array.dtype.str} {list(array.shape)}".encode(), crc)
         crc = zlib.crc32(array.ravel().view(np.uint8).data, crc)
     return crc
-
-
-def _flatten(part: Any, name: str) -> Iterator[tuple[str, Array]]:
-    if isinstance(part, tuple):
-        for field, inner in part._asdict().items():  # type: ignore[attr-defined]
-            yield from _flatten(inner, f"{name}.{field}")
-    elif part is not None:
-        yield name, np.asarray(part)
-
-
-def _unflatten(hint: Any, name: str, entries: Entries) -> Any:
-    """The array, NamedTuple or None that has this name and this type hint."""
-    kinds = hint, *get_args(hint)
-    if type(None) in kinds and not any(f"{key}.".startswith(f"{name}.") for key in entries):
-        return None
-    for kind in kinds:
-        if hasattr(kind, "_fields"):
-            hints = get_type_hints(kind).items()
-            return kind(*(_unflatten(inner, f"{name}.{field}", entries) for field, inner in hints))
-    if entries[name].dtype.kind not in "biuf":
-        raise ValueError(f"{name} does not hold numbers")
-    return entries[name]
 
 
 def _describe(ratings: Ratings) -> dict[str, Any]:
