@@ -4,7 +4,7 @@ For a given seed both backends draw the same labels. `prepare` sorts the ratings
 A sweep here counts the labels while it draws them, and starts from the counts in the state.
 """
 
-from ..reference import Counts, Priors, State, Triplets
+from ..reference import Counts, Priors, State, Triplets, fitting
 from . import iterative_mixture, two_way, two_way_no_gen, user_urp, user_urp_gen
 from .labels import prepare
 
@@ -13,6 +13,7 @@ __all__ = [
     "Priors",
     "State",
     "Triplets",
+    "fitting",
     "iterative_mixture",
     "prepare",
     "two_way",

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from ..reference.draws import draw_key
 from ..reference.notation import Array, Labels, Triplets
+from ..reference.plumbing import draw_key, gammas
 from .builds import widest
 
 T = TypeVar("T")
@@ -93,6 +93,12 @@ def draw_labels(
     if data.n_threads == 1:
         return labels, by_id, draw_share((0, runs.n_ids))
     return labels, by_id, sum(data.each(draw_share, runs.shares(data.n_threads)))
+
+
+def dirichlet(alpha: Array, rng: Generator, each: Callable = map) -> Array:
+    """`reference.draws.dirichlet`, with a large table shared among threads."""
+    drawn = gammas(alpha, rng, each)
+    return drawn / drawn.sum(axis=-1, keepdims=True)
 
 
 def tally(shape: tuple[int, ...], *columns: Array) -> Array:

@@ -2,7 +2,6 @@
 
 from numpy.random import Generator
 
-from ..reference.draws import dirichlet
 from ..reference.notation import Alpha, Array, Counts, Labels, Priors, State, Triplets
 from ..reference.two_way import (
     Parameters as Parameters,
@@ -13,7 +12,7 @@ from ..reference.two_way import (
     triplet_probability as triplet_probability,
 )
 from . import two_way_no_gen
-from .labels import Prepared, draw_labels, preparing, tally
+from .labels import Prepared, dirichlet, draw_labels, preparing, tally
 from .two_way_no_gen import count as count, sample_theta_R as sample_theta_R
 from .user_urp_gen import sample_beta_U as sample_beta_U, sample_theta_U as sample_theta_U
 

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.random import Generator
 
-from ..reference.draws import dirichlet
 from ..reference.notation import Alpha, Array, Counts, Labels, Priors, State, Triplets
 from ..reference.two_way_no_gen import (
     Parameters as Parameters,
@@ -13,7 +12,7 @@ from ..reference.two_way_no_gen import (
     predict as predict,
 )
 from . import user_urp
-from .labels import Prepared, draw_labels, preparing, tally
+from .labels import Prepared, dirichlet, draw_labels, preparing, tally
 from .user_urp import sample_beta_U as sample_beta_U
 
 

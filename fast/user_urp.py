@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.random import Generator
 
-from ..reference.draws import dirichlet
 from ..reference.notation import Alpha, Array, Counts, Labels, Priors, State, Triplets
 from ..reference.user_urp import (
     Parameters as Parameters,
@@ -12,7 +11,7 @@ from ..reference.user_urp import (
     log_prior as log_prior,
     predict as predict,
 )
-from .labels import Prepared, draw_labels, preparing, tally
+from .labels import Prepared, dirichlet, draw_labels, preparing, tally
 
 
 def log_likelihood(data: Triplets, psi: Parameters) -> float:

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.random import Generator
 
-from ..reference.draws import dirichlet
 from ..reference.notation import Alpha, Array, Counts, Labels, Priors, State, Triplets
 from ..reference.user_urp_gen import (
     Parameters as Parameters,
@@ -14,7 +13,7 @@ from ..reference.user_urp_gen import (
     predict as predict,
 )
 from . import user_urp
-from .labels import Prepared, draw_labels, preparing, tally
+from .labels import Prepared, dirichlet, draw_labels, preparing, tally
 from .user_urp import count as count, sample_theta_R as sample_theta_R
 
 

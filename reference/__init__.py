@@ -8,20 +8,24 @@
 | `user_urp_gen.py`      | A.2, URP-GEN                               | (14) to (21) |
 | `two_way_no_gen.py`    | A.3, Two-Way NO-GEN                        | (22) to (28) |
 | `two_way.py`           | A.4, the Two-Way Model                     | (29) to (37) |
+| `fitting.py`           | 4.1, from first labels to a prediction     | (1)          |
 | `iterative_mixture.py` | the slides: methods 1 to 4, and EM         |              |
 
 Search for "Equation (34)" to find equation (34). The paper counts from 1 and we count from 0.
-Its Bernoulli ratings are multinomial here, as its footnote 1 allows.
+Its Bernoulli ratings are multinomial here, over N_R values, as its footnote 1 allows.
+`plumbing.py` keeps this backend in step with the fast one, and no equation needs it read.
 """
 
-from . import iterative_mixture, two_way, two_way_no_gen, user_urp, user_urp_gen
-from .notation import Counts, Priors, State, Triplets, prepare
+from . import fitting, iterative_mixture, two_way, two_way_no_gen, user_urp, user_urp_gen
+from .notation import Counts, Priors, State, Triplets
+from .plumbing import prepare
 
 __all__ = [
     "Counts",
     "Priors",
     "State",
     "Triplets",
+    "fitting",
     "iterative_mixture",
     "prepare",
     "two_way",

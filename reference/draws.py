@@ -1,7 +1,6 @@
-"""The random draws, made so that both backends get the same numbers from the same seed."""
+"""The two distributions that every model is made of: the categorical and the Dirichlet."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from itertools import accumulate
 
 import numpy as np
@@ -9,61 +8,37 @@ from numpy.random import Generator
 from scipy.special import gammaln
 
 from .notation import Alpha, Array
-
-# Tiny priors shrink a gamma by at most this, so that a product of three is still a normal float.
-LOG_FLOOR = -200.0
-BLOCK = 1 << 17  # components that one stream draws; more are shared among several streams
+from .plumbing import draw_key, gammas, keyed_uniforms
 
 
-def draw_key(rng: Generator) -> int:
-    """Draw the 64 bits that decide every uniform of one step."""
-    return rng.bit_generator.random_raw()
-
-
-def uniforms(key: int, N: int) -> Array:
-    """A uniform on [0, 1) for each of N ratings, by SplitMix64 (Steele, Lea and Flood 2014).
-
-    The nth depends on the key and on n alone, so ratings can be visited in any order.
-    """
-    z = np.uint64(key) + np.arange(1, N + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    z = (z ^ (z >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> 27)) * np.uint64(0x94D049BB133111EB)
-    return ((z ^ (z >> 31)) >> 12) / 2**52
+def uniforms(N: int, rng: Generator) -> Array:
+    """N independent uniforms between 0 and 1, one for each rating."""
+    return keyed_uniforms(draw_key(rng), N)
 
 
 def categorical(weights: Array, uniform: float) -> int:
-    """Pick k with probability weights[k] / Σ weights, by inverting the cumulative sum."""
+    """Pick k with probability weights[k] / Σ weights.
+
+    Lay the weights end to end, and see in which of them the uniform's share of the total falls.
+    """
     cumulative = list(accumulate(weights.tolist()))
     return bisect_left(cumulative, uniform * cumulative[-1])
 
 
-def dirichlet(alpha: Array, rng: Generator, each: Callable = map) -> Array:
+def dirichlet(alpha: Array, rng: Generator) -> Array:
     """Draw from Dir(α) along the last axis: independent gammas, divided by their sum.
 
-    A large table is drawn in blocks of rows, which `each` may hand to several threads.
+    x_k = g_k / Σ g,   g_k ~ Gamma(α_k)
     """
-    if alpha.size > BLOCK and alpha.ndim > 1 and len(alpha) > 1:
-        blocks = np.array_split(alpha, min(len(alpha), -(-alpha.size // BLOCK)))
-        return np.concatenate(list(each(normalised_gammas, blocks, rng.spawn(len(blocks)))))
-    return normalised_gammas(alpha, rng)
-
-
-def normalised_gammas(alpha: Array, rng: Generator) -> Array:
-    alpha = np.ascontiguousarray(alpha)  # sums round alike only when memory is laid out alike
-    if not (least := alpha.min()) > 0:
-        raise ValueError(f"A Dirichlet's parameters must be positive, and one is {least}.")
-    if least >= 1:
-        gammas = rng.standard_gamma(alpha)
-    else:
-        # Gamma(α) is Gamma(α + 1) U^(1/α), whose second factor underflows unless kept as a log.
-        log_factor = rng.standard_exponential(alpha.shape) / -alpha
-        log_factor -= log_factor.max(axis=-1, keepdims=True)
-        gammas = rng.standard_gamma(alpha + 1) * np.exp(np.maximum(log_factor, LOG_FLOOR))
-    return gammas / gammas.sum(axis=-1, keepdims=True)
+    g = gammas(alpha, rng)
+    return g / g.sum(axis=-1, keepdims=True)
 
 
 def log_dirichlet(x: Array, alpha: Alpha) -> float:
-    """The log density of Dir(α), summed over the vectors along the last axis of x."""
+    """The log density of Dir(α), summed over the vectors along the last axis of x.
+
+    Dir(x | α) = Γ(Σ α_k) / Π Γ(α_k) · Π x_k^(α_k − 1)
+    """
     alpha = np.broadcast_to(alpha, x.shape)
     normaliser = gammaln(alpha.sum(axis=-1)).sum() - gammaln(alpha).sum()
     return float(normaliser + ((alpha - 1) * np.log(x)).sum())

@@ -47,11 +47,6 @@ class Triplets:
         return Triplets(self.d, self.u, self.r, self.N_D, self.N_U, self.N_R)
 
 
-def prepare(data: Triplets, n_threads: int = 1) -> Triplets:
-    """Arrange the ratings for sweeping. Plain loops need no arrangement, and use no threads."""
-    return data
-
-
 class Priors(NamedTuple):
     """The Dirichlet parameters of Tables 9 to 12. A model reads those that it has."""
 

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from . import two_way_no_gen, user_urp_gen
-from .draws import categorical, dirichlet, draw_key, log_dirichlet, uniforms
+from .draws import categorical, dirichlet, log_dirichlet, uniforms
 from .notation import Alpha, Array, Labels, Priors, State, Triplets
 from .two_way_no_gen import count
 from .user_urp_gen import bayes_rule
@@ -30,37 +29,37 @@ class Parameters(NamedTuple):
 
 
 def generate_parameters(
-    like: Triplets, K_U: int, K_D: int, priors: Priors, rng: Generator
+    N_U: int, N_D: int, N_R: int, K_U: int, K_D: int, priors: Priors, rng: Generator
 ) -> Parameters:
-    """Equation (33), steps 1 to 3: draw ψ from its prior, for data of the size given.
+    """Equation (33), steps 1 to 3: draw ψ from its prior.
 
     θ_U ~ Dirichlet(α_u*),   β_U(u*) ~ Dirichlet(α_U),
     θ_D ~ Dirichlet(α_d*),   β_D(d*) ~ Dirichlet(α_D),   θ_R(u*, d*) ~ Dirichlet(α_R)
     """
     theta_U = dirichlet(np.full(K_U, priors.alpha_u_star), rng)
-    beta_U = dirichlet(np.full((K_U, like.N_U), priors.alpha_U), rng)
+    beta_U = dirichlet(np.full((K_U, N_U), priors.alpha_U), rng)
     theta_D = dirichlet(np.full(K_D, priors.alpha_d_star), rng)
-    beta_D = dirichlet(np.full((K_D, like.N_D), priors.alpha_D), rng)
-    theta_R = dirichlet(np.full((K_U, K_D, like.N_R), priors.alpha_R), rng)
+    beta_D = dirichlet(np.full((K_D, N_D), priors.alpha_D), rng)
+    theta_R = dirichlet(np.full((K_U, K_D, N_R), priors.alpha_R), rng)
     return Parameters(beta_U, theta_U, beta_D, theta_D, theta_R)
 
 
-def generate_ratings(like: Triplets, psi: Parameters, rng: Generator) -> tuple[Triplets, State]:
-    """Equation (31), steps 4 and 5: draw as many whole triplets as `like` has.
+def generate_ratings(N: int, psi: Parameters, rng: Generator) -> tuple[Triplets, State]:
+    """Equation (31), steps 4 and 5: draw N whole triplets.
 
     u* ~ Multinomial(θ_U),   u ~ Multinomial(β_U(u*)),
     d* ~ Multinomial(θ_D),   d ~ Multinomial(β_D(d*)),   r ~ Multinomial(θ_R(u*, d*))
     """
-    u_star, d_star, r = np.empty((3, len(like)), np.uint8)
-    u, d = np.empty((2, len(like)), int)
-    for n in range(len(like)):
+    (K_U, N_U), (K_D, N_D) = psi.beta_U.shape, psi.beta_D.shape
+    u_star, d_star, r = np.empty((3, N), np.uint8)
+    u, d = np.empty((2, N), int)
+    for n in range(N):
         u_star[n] = categorical(psi.theta_U, rng.random())
         u[n] = categorical(psi.beta_U[u_star[n]], rng.random())
         d_star[n] = categorical(psi.theta_D, rng.random())
         d[n] = categorical(psi.beta_D[d_star[n]], rng.random())
         r[n] = categorical(psi.theta_R[u_star[n], d_star[n]], rng.random())
-    data = Triplets(u, d, r, like.N_U, like.N_D, like.N_R)
-    K_U, K_D, _ = psi.theta_R.shape
+    data = Triplets(u, d, r, N_U, N_D, N_R=psi.theta_R.shape[-1])
     return data, State(u_star, d_star, count(data, u_star, d_star, K_U, K_D), psi)
 
 
@@ -72,15 +71,20 @@ def triplet_probability(u: int, d: int, r: int, psi: Parameters) -> float:
 
     Σ_u* P(u | u*, β_U) P(u* | θ_U) Σ_d* P(d | d*, β_D) P(d* | θ_D) P(r | u*, d*, θ_R)
     """
-    user_and_group = psi.beta_U[:, u] * psi.theta_U
-    document_and_cluster = psi.beta_D[:, d] * psi.theta_D
-    return user_and_group @ psi.theta_R[:, :, r] @ document_and_cluster
+    K_U, K_D, _ = psi.theta_R.shape
+    total = 0.0
+    for k in range(K_U):
+        user_and_group = psi.beta_U[k, u] * psi.theta_U[k]
+        for c in range(K_D):
+            document_and_cluster = psi.beta_D[c, d] * psi.theta_D[c]
+            total += user_and_group * document_and_cluster * psi.theta_R[k, c, r]
+    return total
 
 
 def log_likelihood(data: Triplets, psi: Parameters) -> float:
     """Equation (29): how well ψ explains the ratings, and who gave them to what.
 
-    P(D | ψ) = Π_n P(r_n | u_n, d_n, ψ) P(u_n | ψ) P(d_n | ψ)
+    P(D | ψ) = Π_n P(r_n | u_n, d_n, ψ) P(u_n | ψ) P(d_n | ψ) = Π_n P(u_n, d_n, r_n | ψ)
     """
     total = 0.0
     for u, d, r in data:
@@ -119,7 +123,7 @@ def sample_u_star(
 
     A power below 1 flattens the weights: the tempering of section 4.3.
     """
-    uniform = uniforms(draw_key(rng), len(data))
+    uniform = uniforms(len(data), rng)
     u_star = np.empty(len(data), np.uint8)
     for n, (u, _, r) in enumerate(data):
         weights = psi.beta_U[:, u] * psi.theta_R[:, d_star[n], r] * psi.theta_U
@@ -130,20 +134,26 @@ def sample_u_star(
 def sample_beta_U(
     data: Triplets, u_star: Labels, K_U: int, alpha_U: Alpha, rng: Generator
 ) -> Array:
-    """Equation (35): which users each group contains. It is (19) again.
+    """Equation (35): which users each group contains.
 
     β_U(u*) ~ Dir(n_u*1 + α_U(u*)_1, ..., n_u*NU + α_U(u*)_NU),
     n_u*q = #{n : u*_n = u*, u_n = q}
     """
-    return user_urp_gen.sample_beta_U(data, u_star, K_U, alpha_U, rng)
+    counts = np.zeros((K_U, data.N_U))
+    for k, u in zip(u_star, data.u, strict=True):
+        counts[k, u] += 1
+    return dirichlet(counts + alpha_U, rng)
 
 
 def sample_theta_U(u_star: Labels, K_U: int, alpha_u_star: Alpha, rng: Generator) -> Array:
-    """Equation (36): how common each user group is. It is (20) again.
+    """Equation (36): how common each user group is.
 
     θ_U ~ Dir(n_1 + α_u*(1), ..., n_KU + α_u*(K_U)),   n_k = #{n : u*_n = k}
     """
-    return user_urp_gen.sample_theta_U(u_star, K_U, alpha_u_star, rng)
+    counts = np.zeros(K_U)
+    for k in u_star:
+        counts[k] += 1
+    return dirichlet(counts + alpha_u_star, rng)
 
 
 def sample_theta_R(
@@ -155,12 +165,15 @@ def sample_theta_R(
     alpha_R: Alpha,
     rng: Generator,
 ) -> Array:
-    """Equation (37): what each user group thinks of each document cluster. It is (28) again.
+    """Equation (37): what each user group thinks of each document cluster.
 
-    θ_R(u*, d*) ~ Dir(α_R(0) + n_u*d*0, α_R(1) + n_u*d*1),
+    θ_R(u*, d*) ~ Dir(n_u*d*1 + α_R(1), ..., n_u*d*NR + α_R(N_R)),
     n_u*d*r = #{n : u*_n = u*, d*_n = d*, r_n = r}
     """
-    return two_way_no_gen.sample_theta_R(data, u_star, d_star, K_U, K_D, alpha_R, rng)
+    counts = np.zeros((K_U, K_D, data.N_R))
+    for k, c, r in zip(u_star, d_star, data.r, strict=True):
+        counts[k, c, r] += 1
+    return dirichlet(counts + alpha_R, rng)
 
 
 def sample_d_star(
@@ -170,7 +183,7 @@ def sample_d_star(
 
     P(d*_n | d_n, r_n, u*_n, ψ) ∝ β_D(d*_n)_{d_n} θ_R(u*_n, d*_n)_{r_n} θ_D(d*_n)
     """
-    uniform = uniforms(draw_key(rng), len(data))
+    uniform = uniforms(len(data), rng)
     d_star = np.empty(len(data), np.uint8)
     for n, (_, d, r) in enumerate(data):
         weights = psi.beta_D[:, d] * psi.theta_R[u_star[n], :, r] * psi.theta_D
@@ -197,7 +210,10 @@ def sample_theta_D(d_star: Labels, K_D: int, alpha_d_star: Alpha, rng: Generator
 
     θ_D ~ Dir(n_1 + α_d*(1), ..., n_KD + α_d*(K_D)),   n_c = #{n : d*_n = c}
     """
-    return sample_theta_U(d_star, K_D, alpha_d_star, rng)
+    counts = np.zeros(K_D)
+    for c in d_star:
+        counts[c] += 1
+    return dirichlet(counts + alpha_d_star, rng)
 
 
 def sweep(data: Triplets, state: State, priors: Priors, rng: Generator, power: float = 1) -> State:
@@ -224,6 +240,11 @@ def predict(u: int, d: int, psi: Parameters) -> Array:
 
     P(r | u, d, ψ) = Σ_u* Σ_d* P(u* | u) P(d* | d) P(r | u*, d*)
     """
+    K_U, K_D, N_R = psi.theta_R.shape
     groups_of_u = bayes_rule(psi.beta_U[:, u], psi.theta_U)
     clusters_of_d = bayes_rule(psi.beta_D[:, d], psi.theta_D)
-    return np.einsum("k,c,kcr->r", groups_of_u, clusters_of_d, psi.theta_R)
+    P_r = np.zeros(N_R)
+    for k in range(K_U):
+        for c in range(K_D):
+            P_r += groups_of_u[k] * clusters_of_d[c] * psi.theta_R[k, c]
+    return P_r

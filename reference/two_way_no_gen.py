@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from . import user_urp
-from .draws import categorical, dirichlet, draw_key, log_dirichlet, uniforms
+from .draws import categorical, dirichlet, log_dirichlet, uniforms
 from .notation import Alpha, Array, Counts, Labels, Priors, State, Triplets
 
 
@@ -26,30 +25,30 @@ class Parameters(NamedTuple):
 
 
 def generate_parameters(
-    pairs: Triplets, K_U: int, K_D: int, priors: Priors, rng: Generator
+    N_U: int, N_D: int, N_R: int, K_U: int, K_D: int, priors: Priors, rng: Generator
 ) -> Parameters:
     """Equation (25), steps 1 and 2: draw ψ from its prior.
 
     β_U(u) ~ Dirichlet(α_U),   β_D(d) ~ Dirichlet(α_D),   θ_R(u*, d*) ~ Dirichlet(α_R)
     """
-    beta_U = dirichlet(np.full((pairs.N_U, K_U), priors.alpha_U), rng)
-    beta_D = dirichlet(np.full((pairs.N_D, K_D), priors.alpha_D), rng)
-    theta_R = dirichlet(np.full((K_U, K_D, pairs.N_R), priors.alpha_R), rng)
+    beta_U = dirichlet(np.full((N_U, K_U), priors.alpha_U), rng)
+    beta_D = dirichlet(np.full((N_D, K_D), priors.alpha_D), rng)
+    theta_R = dirichlet(np.full((K_U, K_D, N_R), priors.alpha_R), rng)
     return Parameters(beta_U, beta_D, theta_R)
 
 
-def generate_ratings(pairs: Triplets, psi: Parameters, rng: Generator) -> tuple[Triplets, State]:
-    """Equation (23), steps 3 to 5: draw a rating for each given (u, d).
+def generate_ratings(u: Array, d: Array, psi: Parameters, rng: Generator) -> tuple[Triplets, State]:
+    """Equation (23), steps 3 to 5: draw a rating for each given pair (u[n], d[n]).
 
     u* ~ Multinomial(β_U(u)),   d* ~ Multinomial(β_D(d)),   r ~ Multinomial(θ_R(u*, d*))
     """
-    u_star, d_star, r = np.empty((3, len(pairs)), np.uint8)
-    for n, (u, d, _) in enumerate(pairs):
-        u_star[n] = categorical(psi.beta_U[u], rng.random())
-        d_star[n] = categorical(psi.beta_D[d], rng.random())
+    N, (N_U, K_U), (N_D, K_D) = len(u), psi.beta_U.shape, psi.beta_D.shape
+    u_star, d_star, r = np.empty((3, N), np.uint8)
+    for n in range(N):
+        u_star[n] = categorical(psi.beta_U[u[n]], rng.random())
+        d_star[n] = categorical(psi.beta_D[d[n]], rng.random())
         r[n] = categorical(psi.theta_R[u_star[n], d_star[n]], rng.random())
-    data = Triplets(pairs.u, pairs.d, r, pairs.N_U, pairs.N_D, pairs.N_R)
-    K_U, K_D, _ = psi.theta_R.shape
+    data = Triplets(u, d, r, N_U, N_D, N_R=psi.theta_R.shape[-1])
     return data, State(u_star, d_star, count(data, u_star, d_star, K_U, K_D), psi)
 
 
@@ -61,9 +60,14 @@ def log_likelihood(data: Triplets, psi: Parameters) -> float:
 
     P(D | ψ) = Π_n Σ_u* P(u* | u_n, β_U) Σ_d* P(d* | d_n, β_D) P(r_n | u*, d*, θ_R)
     """
+    K_U, K_D, _ = psi.theta_R.shape
     total = 0.0
     for u, d, r in data:
-        total += np.log(psi.beta_U[u] @ psi.theta_R[:, :, r] @ psi.beta_D[d])
+        P_r = 0.0
+        for k in range(K_U):
+            for c in range(K_D):
+                P_r += psi.beta_U[u, k] * psi.beta_D[d, c] * psi.theta_R[k, c, r]
+        total += np.log(P_r)
     return total
 
 
@@ -92,9 +96,11 @@ def sample_u_star(
 ) -> Labels:
     """Equation (26): the user group behind each rating.
 
-    P(u*_n | u_n, r_n, d*_n, ψ) ∝ θ_R(u*_n, d*_n)_{r_n} β_U(u_n)_{u*_n}
+        P(u*_n | u_n, r_n, d*_n, ψ) ∝ θ_R(u*_n, d*_n)_{r_n} β_U(u_n)_{u*_n}
+
+    A power below 1 flattens the weights: the tempering of section 4.3.
     """
-    uniform = uniforms(draw_key(rng), len(data))
+    uniform = uniforms(len(data), rng)
     u_star = np.empty(len(data), np.uint8)
     for n, (u, _, r) in enumerate(data):
         weights = psi.theta_R[:, d_star[n], r] * psi.beta_U[u]
@@ -105,11 +111,14 @@ def sample_u_star(
 def sample_beta_U(
     data: Triplets, u_star: Labels, K_U: int, alpha_U: Alpha, rng: Generator
 ) -> Array:
-    """Equation (27): each user's mix of groups. It is (12) again.
+    """Equation (27): each user's mix of groups.
 
-    β_U(u) ~ Dir(n_u1 + α_U(u)_1, ..., n_uKU + α_U(u)_KU)
+    β_U(u) ~ Dir(n_u1 + α_U(u)_1, ..., n_uKU + α_U(u)_KU),   n_uk = #{n : u_n = u, u*_n = k}
     """
-    return user_urp.sample_beta_U(data, u_star, K_U, alpha_U, rng)
+    counts = np.zeros((data.N_U, K_U))
+    for u, k in zip(data.u, u_star, strict=True):
+        counts[u, k] += 1
+    return dirichlet(counts + alpha_U, rng)
 
 
 def sample_theta_R(
@@ -123,7 +132,7 @@ def sample_theta_R(
 ) -> Array:
     """Equation (28): what each user group thinks of each document cluster.
 
-    θ_R(u*, d*) ~ Dir(α_R(0) + n_u*d*0, α_R(1) + n_u*d*1),
+    θ_R(u*, d*) ~ Dir(n_u*d*1 + α_R(1), ..., n_u*d*NR + α_R(N_R)),
     n_u*d*r = #{n : u*_n = u*, d*_n = d*, r_n = r}
     """
     counts = np.zeros((K_U, K_D, data.N_R))
@@ -139,7 +148,7 @@ def sample_d_star(
 
     P(d*_n | d_n, r_n, u*_n, ψ) ∝ θ_R(u*_n, d*_n)_{r_n} β_D(d_n)_{d*_n}
     """
-    uniform = uniforms(draw_key(rng), len(data))
+    uniform = uniforms(len(data), rng)
     d_star = np.empty(len(data), np.uint8)
     for n, (_, d, r) in enumerate(data):
         weights = psi.theta_R[u_star[n], :, r] * psi.beta_D[d]
@@ -194,4 +203,9 @@ def predict(u: int, d: int, psi: Parameters) -> Array:
 
     P(r | u, d, ψ) = Σ_u* Σ_d* P(u* | u) P(d* | d) P(r | u*, d*)
     """
-    return np.einsum("k,c,kcr->r", psi.beta_U[u], psi.beta_D[d], psi.theta_R)
+    K_U, K_D, N_R = psi.theta_R.shape
+    P_r = np.zeros(N_R)
+    for k in range(K_U):
+        for c in range(K_D):
+            P_r += psi.beta_U[u, k] * psi.beta_D[d, c] * psi.theta_R[k, c]
+    return P_r

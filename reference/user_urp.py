@@ -1,7 +1,8 @@
 """Appendix A.1: the User Rating Profile model, which groups users only (Fig. 1).
 
 Each user has a mix of attitudes u*, and each attitude has its own opinion of every document.
-Document URP is this model with the users and the documents exchanged.
+Document URP is this model with the users and the documents exchanged. In the code, k is a value
+of u*.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from .draws import categorical, dirichlet, draw_key, log_dirichlet, uniforms
+from .draws import categorical, dirichlet, log_dirichlet, uniforms
 from .notation import Alpha, Array, Counts, Labels, Priors, State, Triplets
 
 
@@ -23,27 +24,30 @@ class Parameters(NamedTuple):
 # The generative process
 
 
-def generate_parameters(pairs: Triplets, K_U: int, priors: Priors, rng: Generator) -> Parameters:
+def generate_parameters(
+    N_U: int, N_D: int, N_R: int, K_U: int, priors: Priors, rng: Generator
+) -> Parameters:
     """Equation (10), steps 1 and 2: draw ψ from its prior.
 
     β_U(u) ~ Dirichlet(α_U),   θ_R(u*, d) ~ Dirichlet(α_R)
     """
-    beta_U = dirichlet(np.full((pairs.N_U, K_U), priors.alpha_U), rng)
-    theta_R = dirichlet(np.full((K_U, pairs.N_D, pairs.N_R), priors.alpha_R), rng)
+    beta_U = dirichlet(np.full((N_U, K_U), priors.alpha_U), rng)
+    theta_R = dirichlet(np.full((K_U, N_D, N_R), priors.alpha_R), rng)
     return Parameters(beta_U, theta_R)
 
 
-def generate_ratings(pairs: Triplets, psi: Parameters, rng: Generator) -> tuple[Triplets, State]:
-    """Equation (8), steps 3 to 5: draw a rating for each given (u, d).
+def generate_ratings(u: Array, d: Array, psi: Parameters, rng: Generator) -> tuple[Triplets, State]:
+    """Equation (8), steps 3 to 5: draw a rating for each given pair (u[n], d[n]).
 
     u* ~ Multinomial(β_U(u)),   r ~ Multinomial(θ_R(u*, d))
     """
-    u_star, r = np.empty((2, len(pairs)), np.uint8)
-    for n, (u, d, _) in enumerate(pairs):
-        u_star[n] = categorical(psi.beta_U[u], rng.random())
-        r[n] = categorical(psi.theta_R[u_star[n], d], rng.random())
-    data = Triplets(pairs.u, pairs.d, r, pairs.N_U, pairs.N_D, pairs.N_R)
-    return data, State(u_star, data.d, count(data, u_star, len(psi.theta_R)), psi)
+    N, N_U, (K_U, N_D, N_R) = len(u), len(psi.beta_U), psi.theta_R.shape
+    u_star, r = np.empty((2, N), np.uint8)
+    for n in range(N):
+        u_star[n] = categorical(psi.beta_U[u[n]], rng.random())
+        r[n] = categorical(psi.theta_R[u_star[n], d[n]], rng.random())
+    data = Triplets(u, d, r, N_U, N_D, N_R)
+    return data, State(u_star, data.d, count(data, u_star, K_U), psi)
 
 
 # A.1.1 Likelihood and posterior
@@ -54,9 +58,9 @@ def log_likelihood(data: Triplets, psi: Parameters) -> float:
 
     P(D | ψ) = Π_n Σ_u* P(u* | u_n, β_U) P(r_n | u*, d_n, θ_R)
     """
-    total = 0.0
+    K_U, total = len(psi.theta_R), 0.0
     for u, d, r in data:
-        total += np.log(np.sum(psi.beta_U[u] * psi.theta_R[:, d, r]))
+        total += np.log(sum(psi.beta_U[u, k] * psi.theta_R[k, d, r] for k in range(K_U)))
     return total
 
 
@@ -83,7 +87,7 @@ def sample_u_star(data: Triplets, psi: Parameters, rng: Generator, power: float 
 
     A power below 1 flattens the weights: the tempering of section 4.3.
     """
-    uniform = uniforms(draw_key(rng), len(data))
+    uniform = uniforms(len(data), rng)
     u_star = np.empty(len(data), np.uint8)
     for n, (u, d, r) in enumerate(data):
         weights = psi.theta_R[:, d, r] * psi.beta_U[u]
@@ -109,7 +113,7 @@ def sample_theta_R(
 ) -> Array:
     """Equation (13): what each attitude thinks of each document.
 
-    θ_R(u*, d) ~ Dir(α_R(0) + n_u*d0, α_R(1) + n_u*d1),
+    θ_R(u*, d) ~ Dir(n_u*d1 + α_R(1), ..., n_u*dNR + α_R(N_R)),
     n_u*dr = #{n : u*_n = u*, d_n = d, r_n = r}
     """
     counts = np.zeros((K_U, data.N_D, data.N_R))
@@ -143,5 +147,12 @@ def count(data: Triplets, u_star: Labels, K_U: int) -> Counts:
 
 
 def predict(u: int, d: int, psi: Parameters) -> Array:
-    """One term of equation (1): P(r | u, d, ψ) = Σ_u* P(u* | u) P(r | u*, d), for every r."""
-    return psi.beta_U[u] @ psi.theta_R[:, d]
+    """One term of equation (1), for every r.
+
+    P(r | u, d, ψ) = Σ_u* P(u* | u) P(r | u*, d)
+    """
+    K_U, _, N_R = psi.theta_R.shape
+    P_r = np.zeros(N_R)
+    for k in range(K_U):
+        P_r += psi.beta_U[u, k] * psi.theta_R[k, d]
+    return P_r

@@ -1,7 +1,8 @@
 """Appendix A.2: URP with generation of users and documents (Fig. 3).
 
 The group now comes first and picks its user, so β_U is normalised over users, not over groups.
-θ_D has no bearing on a prediction, so it is generated but never sampled.
+θ_D has no bearing on a prediction, so it is generated but never sampled. In the code, k is a value
+of u*.
 """
 
 from typing import NamedTuple
@@ -9,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from . import user_urp
-from .draws import categorical, dirichlet, draw_key, log_dirichlet, uniforms
+from .draws import categorical, dirichlet, log_dirichlet, uniforms
 from .notation import Alpha, Array, Labels, Priors, State, Triplets
 from .user_urp import count
 
@@ -27,37 +27,38 @@ class Parameters(NamedTuple):
 
 
 def generate_parameters(
-    like: Triplets, K_U: int, priors: Priors, rng: Generator
+    N_U: int, N_D: int, N_R: int, K_U: int, priors: Priors, rng: Generator
 ) -> tuple[Parameters, Array]:
-    """Equation (17), steps 1 to 3: draw ψ and θ_D from their prior, for data of the size given.
+    """Equation (17), steps 1 to 3: draw ψ and θ_D from their prior.
 
     β_U(u*) ~ Dirichlet(α_U),   θ_U ~ Dirichlet(α_u*),
     θ_D ~ Dirichlet(α_D),       θ_R(u*, d) ~ Dirichlet(α_R)
     """
-    beta_U = dirichlet(np.full((K_U, like.N_U), priors.alpha_U), rng)
+    beta_U = dirichlet(np.full((K_U, N_U), priors.alpha_U), rng)
     theta_U = dirichlet(np.full(K_U, priors.alpha_u_star), rng)
-    theta_D = dirichlet(np.full(like.N_D, priors.alpha_D), rng)
-    theta_R = dirichlet(np.full((K_U, like.N_D, like.N_R), priors.alpha_R), rng)
+    theta_D = dirichlet(np.full(N_D, priors.alpha_D), rng)
+    theta_R = dirichlet(np.full((K_U, N_D, N_R), priors.alpha_R), rng)
     return Parameters(beta_U, theta_U, theta_R), theta_D
 
 
 def generate_ratings(
-    like: Triplets, psi: Parameters, theta_D: Array, rng: Generator
+    N: int, psi: Parameters, theta_D: Array, rng: Generator
 ) -> tuple[Triplets, State]:
-    """Equation (15), steps 4 and 5: draw as many whole triplets as `like` has.
+    """Equation (15), steps 4 and 5: draw N whole triplets.
 
     u* ~ Multinomial(θ_U),   u ~ Multinomial(β_U(u*)),
     d ~ Multinomial(θ_D),    r ~ Multinomial(θ_R(u*, d))
     """
-    u_star, r = np.empty((2, len(like)), np.uint8)
-    u, d = np.empty((2, len(like)), int)
-    for n in range(len(like)):
+    (K_U, N_U), (_, N_D, N_R) = psi.beta_U.shape, psi.theta_R.shape
+    u_star, r = np.empty((2, N), np.uint8)
+    u, d = np.empty((2, N), int)
+    for n in range(N):
         u_star[n] = categorical(psi.theta_U, rng.random())
         u[n] = categorical(psi.beta_U[u_star[n]], rng.random())
         d[n] = categorical(theta_D, rng.random())
         r[n] = categorical(psi.theta_R[u_star[n], d[n]], rng.random())
-    data = Triplets(u, d, r, like.N_U, like.N_D, like.N_R)
-    return data, State(u_star, data.d, count(data, u_star, len(psi.theta_U)), psi)
+    data = Triplets(u, d, r, N_U, N_D, N_R)
+    return data, State(u_star, data.d, count(data, u_star, K_U), psi)
 
 
 # A.2.1 Likelihood and posterior
@@ -68,9 +69,10 @@ def log_likelihood(data: Triplets, psi: Parameters, theta_D: Array) -> float:
 
     P(D | ψ) = Π_n P(d_n | θ_D) Σ_u* P(r_n | u*, d_n, θ_R) P(u_n | u*, β_U) P(u* | θ_U)
     """
-    total = 0.0
+    K_U, total = len(psi.theta_R), 0.0
     for u, d, r in data:
-        total += np.log(theta_D[d] * np.sum(psi.theta_R[:, d, r] * psi.beta_U[:, u] * psi.theta_U))
+        P_u_r = sum(psi.theta_R[k, d, r] * psi.beta_U[k, u] * psi.theta_U[k] for k in range(K_U))
+        total += np.log(theta_D[d] * P_u_r)
     return total
 
 
@@ -98,9 +100,11 @@ def log_posterior(data: Triplets, psi: Parameters, theta_D: Array, priors: Prior
 def sample_u_star(data: Triplets, psi: Parameters, rng: Generator, power: float = 1) -> Labels:
     """Equation (18): the user group behind each rating.
 
-    P(u*_n | u_n, d_n, r_n, ψ) ∝ β_U(u*_n)_{u_n} θ_R(u*_n, d_n)_{r_n} θ_U(u*_n)
+        P(u*_n | u_n, d_n, r_n, ψ) ∝ β_U(u*_n)_{u_n} θ_R(u*_n, d_n)_{r_n} θ_U(u*_n)
+
+    A power below 1 flattens the weights: the tempering of section 4.3.
     """
-    uniform = uniforms(draw_key(rng), len(data))
+    uniform = uniforms(len(data), rng)
     u_star = np.empty(len(data), np.uint8)
     for n, (u, d, r) in enumerate(data):
         weights = psi.beta_U[:, u] * psi.theta_R[:, d, r] * psi.theta_U
@@ -136,11 +140,15 @@ def sample_theta_U(u_star: Labels, K_U: int, alpha_u_star: Alpha, rng: Generator
 def sample_theta_R(
     data: Triplets, u_star: Labels, K_U: int, alpha_R: Alpha, rng: Generator
 ) -> Array:
-    """Equation (21): what each group thinks of each document. It is (13) again.
+    """Equation (21): what each group thinks of each document.
 
-    θ_R(u*, d) ~ Dir(α_R(0) + n_u*d0, α_R(1) + n_u*d1)
+    θ_R(u*, d) ~ Dir(n_u*d1 + α_R(1), ..., n_u*dNR + α_R(N_R)),
+    n_u*dr = #{n : u*_n = u*, d_n = d, r_n = r}
     """
-    return user_urp.sample_theta_R(data, u_star, K_U, alpha_R, rng)
+    counts = np.zeros((K_U, data.N_D, data.N_R))
+    for k, d, r in zip(u_star, data.d, data.r, strict=True):
+        counts[k, d, r] += 1
+    return dirichlet(counts + alpha_R, rng)
 
 
 def sweep(data: Triplets, state: State, priors: Priors, rng: Generator, power: float = 1) -> State:
@@ -165,5 +173,13 @@ def bayes_rule(beta: Array, theta: Array) -> Array:
 
 
 def predict(u: int, d: int, psi: Parameters) -> Array:
-    """One term of equation (1): P(r | u, d, ψ) = Σ_u* P(u* | u) P(r | u*, d), for every r."""
-    return bayes_rule(psi.beta_U[:, u], psi.theta_U) @ psi.theta_R[:, d]
+    """One term of equation (1), for every r, by Bayes' rule as in section 4.1.
+
+    P(r | u, d, ψ) = Σ_u* P(u* | u) P(r | u*, d)
+    """
+    K_U, _, N_R = psi.theta_R.shape
+    groups_of_u = bayes_rule(psi.beta_U[:, u], psi.theta_U)
+    P_r = np.zeros(N_R)
+    for k in range(K_U):
+        P_r += groups_of_u[k] * psi.theta_R[k, d]
+    return P_r

@@ -91,7 +91,7 @@ def test_ratings_that_were_not_prepared_sweep_alike(name):
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int64])
 def test_strided_labels_of_any_integer_type_are_read_alike(dtype):
-    psi = reference.two_way.generate_parameters(DATA, 3, 2, Priors(), default_rng(0))
+    psi = reference.two_way.generate_parameters(4, 5, 2, 3, 2, Priors(), default_rng(0))
     d_star = default_rng(0).integers(2, size=100).astype(dtype)[::2]
     assert_array_equal(
         *(b.two_way.sample_u_star(DATA, d_star, psi, default_rng(1)) for b in (reference, fast))
@@ -101,7 +101,7 @@ def test_strided_labels_of_any_integer_type_are_read_alike(dtype):
 @both_backends
 @pytest.mark.parametrize("d_star", [np.full(50, 2, np.uint8), np.zeros(49, np.uint8)])
 def test_labels_that_do_not_fit_are_refused(backend, d_star):
-    psi = reference.two_way.generate_parameters(DATA, 3, 2, Priors(), default_rng(0))
+    psi = reference.two_way.generate_parameters(4, 5, 2, 3, 2, Priors(), default_rng(0))
     with pytest.raises((ValueError, IndexError), match=r"labels|out of bounds"):
         backend.two_way.sample_u_star(backend.prepare(DATA), d_star, psi, default_rng(0))
 

@@ -11,7 +11,7 @@ from scipy import stats
 
 from twoway import fast, reference
 from twoway.reference import Priors, Triplets
-from twoway.reference.draws import categorical, dirichlet, draw_key, uniforms
+from twoway.reference.draws import categorical, dirichlet, uniforms
 
 THETA_R = np.array([[[0.9, 0.1], [0.4, 0.6]], [[0.2, 0.8], [0.7, 0.3]]])
 BETA_U = np.array([[0.5, 0.5], [0.25, 0.75]])
@@ -51,7 +51,7 @@ def test_a_label_is_drawn_with_the_weights_worked_by_hand(backend, name, functio
     psi = model.Parameters(*PSI[name])
     labels = getattr(model, function)(data, *other, psi, default_rng(0), power)
     first, second = np.power(weights, power)
-    assert_array_equal(labels, uniforms(draw_key(default_rng(0)), 2000) > first / (first + second))
+    assert_array_equal(labels, uniforms(2000, default_rng(0)) > first / (first + second))
 
 
 def test_the_parameters_are_drawn_with_the_counts_made_by_hand(backend):
@@ -97,7 +97,7 @@ def joint(name, psi, u, d, r):
 def test_likelihood_prior_and_prediction_match_brute_force(backend, name):
     model, rng = getattr(backend, name), default_rng(0)
     data = backend.prepare(random_triplets(20, 4, 5, 3, rng))
-    drawn = model.generate_parameters(data, *[2, 6][: 1 + is_two_way(model)], PRIORS, rng)
+    drawn = model.generate_parameters(4, 5, 3, *[2, 6][: 1 + is_two_way(model)], PRIORS, rng)
     psi, *theta_D = drawn = drawn if name == "user_urp_gen" else (drawn,)
 
     alpha_of = {"beta_U": 0.7, "beta_D": 1.3, "theta_R": 2.0, "theta_U": 3.0, "theta_D": 0.9}

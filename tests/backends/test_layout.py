@@ -1,6 +1,7 @@
 """What the backends are built from, and what they may import."""
 
 import ast
+import inspect
 import re
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ from examples import MODELS
 
 from twoway import fast, reference
 from twoway.fast import builds
-from twoway.reference.draws import uniforms
+from twoway.reference.plumbing import keyed_uniforms
 
 
 def imports(package):
@@ -42,6 +43,17 @@ def test_every_equation_of_the_appendix_can_be_found_by_its_number():
     assert sorted(map(int, re.findall(r"Equation \((\d+)\)", text))) == list(range(7, 38))
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_no_equation_is_forwarded_to_another_model(name):
+    model = getattr(reference, name)
+    borrowed = {
+        key
+        for key, member in vars(model).items()
+        if getattr(inspect.getmodule(member), "__name__", "").split(".")[-1] in {*MODELS} - {name}
+    }
+    assert borrowed <= {"count", "bayes_rule"}
+
+
 def test_the_kernels_are_compiled_and_the_widest_is_used():
     runnable = builds.runnable()
     assert not runnable["baseline"].__file__.endswith(".py")
@@ -60,4 +72,4 @@ def test_the_uniforms_are_the_published_outputs_of_splitmix64():
         1234567: [6457827717110365317, 3203168211198807973, 9817491932198370423],
     }
     for seed, outputs in published.items():
-        assert uniforms(seed, 3).tolist() == [(z >> 12) / 2**52 for z in outputs]
+        assert keyed_uniforms(seed, 3).tolist() == [(z >> 12) / 2**52 for z in outputs]

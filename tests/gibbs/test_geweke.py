@@ -9,9 +9,9 @@ from numpy.random import default_rng
 
 from twoway import reference
 from twoway.gibbs.priors import FLAT, LEARNED, sample_alpha
-from twoway.reference import Priors, Triplets
+from twoway.reference import Priors
 
-PAIRS = Triplets([0, 0, 1, 1, 2], [0, 1, 0, 1, 1], [0] * 5, 3, 2)
+U, D = [0, 0, 1, 1, 2], [0, 1, 0, 1, 1]
 PRIORS = Priors(alpha_U=0.7, alpha_D=1.2, alpha_R=0.5, alpha_u_star=1.5, alpha_d_star=0.9)
 N_DRAWS = 2400
 LIMIT = 4  # standard errors
@@ -40,9 +40,14 @@ def statistics(data, state):
     return found
 
 
+def given(model):
+    """A generative model is told how many ratings to draw, and the others for which pairs."""
+    return [len(U)] if "theta_U" in model.Parameters._fields else [U, D]
+
+
 def from_the_prior(model, rng):
-    drawn = model.generate_parameters(PAIRS, *[2, 3][: 1 + is_two_way(model)], PRIORS, rng)
-    return model.generate_ratings(PAIRS, *drawn if type(drawn) is tuple else [drawn], rng)
+    drawn = model.generate_parameters(3, 2, 2, *[2, 3][: 1 + is_two_way(model)], PRIORS, rng)
+    return model.generate_ratings(*given(model), *drawn if type(drawn) is tuple else [drawn], rng)
 
 
 @cache
@@ -61,7 +66,7 @@ def alternating(model, n_draws, priors=PRIORS, power=1):
         unsampled = []
         if model is reference.user_urp_gen:
             unsampled = [rng.dirichlet(np.bincount(data.d, minlength=2) + priors.alpha_D)]
-        data, state = model.generate_ratings(PAIRS, state.psi, *unsampled, rng)
+        data, state = model.generate_ratings(*given(model), state.psi, *unsampled, rng)
     return found
 
 
