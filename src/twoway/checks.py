@@ -1,13 +1,20 @@
 """Checks on arguments, whose messages name the parameter, and the limit on memory."""
 
-from collections.abc import Collection
+import re
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from importlib import import_module
 from numbers import Integral, Real
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 import psutil
+
+SMALL_BYTES = 10_000_000  # not worth the time that looking up the limits takes
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def check_count(name: str, value: Any, least: int = 1, most: float = np.inf) -> int:
@@ -35,13 +42,32 @@ def check_jobs(n_jobs: Any) -> None:
 
 
 def check_memory(n_bytes: float, what: str, advice: str) -> None:
-    """Refuse at once what could not fit in this machine's memory."""
-    total = psutil.virtual_memory().total
-    if n_bytes > total:
+    """Refuse at once what could not fit in the memory that this process may use."""
+    if n_bytes < SMALL_BYTES:
+        return
+    most, whose = min(_memory_limits())
+    if n_bytes > most:
         raise MemoryError(
-            f"{what} would need {n_bytes / 1e9:,.1f} GB, and this machine has"
-            f" {total / 1e9:,.1f} GB. {advice}"
+            f"{what} would need {n_bytes / 1e9:,.1f} GB, and {whose} {most / 1e9:,.1f} GB. {advice}"
         )
+
+
+def _memory_limits() -> Iterator[tuple[int, str]]:
+    yield psutil.virtual_memory().total, "this machine has"
+    if sys.platform != "win32":
+        import resource
+
+        used = psutil.Process().memory_info()
+        for kind, taken in (resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data"):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                yield max(limit - getattr(used, taken, 0), 0), "this process's limit leaves"
+    # Linux's control groups, in versions 2 and 1. The limits of a group's parents hold too.
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
+        group = Path(line.split(":", 2)[2].lstrip("/"))
+        for folder in (group, *group.parents) if re.match(r"0::|\d+:memory:", line) else ():
+            for file in folder / "memory.max", "memory" / folder / "memory.limit_in_bytes":
+                with suppress(OSError, ValueError):  # no such file, or "max"
+                    yield int((CGROUPS / file).read_text()), "this container may use"
 
 
 def load_backend(name: Any) -> ModuleType:

@@ -35,7 +35,7 @@ def odd_ids():
         ("user,item,rating\na,x,1\n,y,0\n", "", "line 3: the user id is missing"),
         ("a,x,1\nb,y,1\n", "", "use --model mixture"),
         ("user,x,y,z\na,5,0,0\nb,0,3,4\n", "", "Pass --missing 0 .* --missing ''"),
-        ("".join(f"u{n},x,{n}\n" for n in range(200)), "", "binary with --threshold,"),
+        ("".join(f"u{n},x,{n}\n" for n in range(200)), "", "--threshold to make"),
         ("é,x,1\nb,x,0\n", "", "--encoding 'cp1252'"),
         ("a,x,1\nb,x,0\n", "--user-groups 0", "--user-groups must be"),
         ("a,x,1\nb,x,0\n", "--item-groups 9999", "--item-groups must be .* to 256"),

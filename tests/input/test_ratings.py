@@ -124,7 +124,7 @@ def test_encode_tells_stars_from_classes_or_says_that_it_cannot():
 @pytest.mark.parametrize(
     ("values", "options", "message"),
     [
-        (range(300), {}, "threshold=.*another order"),
+        (range(300), {}, "another order.*threshold="),
         ([], {}, "no ratings"),
         ([None], {}, "no ratings"),
         ([1, 2, "oops"], {}, "Row 3.*'oops'"),

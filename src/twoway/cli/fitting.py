@@ -64,7 +64,7 @@ def fold_in(
       twoway fold-in model.npz newcomer.csv -o newer.npz
       echo me,Jaws,5 | twoway fold-in model.npz - -o model.npz
     """
-    from twoway.ratings.columns import RowError
+    from twoway.ratings.errors import InputError
 
     inputs.protect(output, file)
     old = inputs.run_with(twoway.load(model), backend=backend)
@@ -73,7 +73,7 @@ def fold_in(
         raise ValueError(f"{file}: there are no ratings.")
     try:
         new = old.fold_in(rows)
-    except RowError as error:  # the rows no longer match the file's lines, so name the pair
+    except InputError as error:  # the rows no longer match the file's lines, so name the pair
         user, item = rows[["user", "item"]].to_numpy(object)[error.rows[0]]
         raise ValueError(f"{file}: user {user!r}, item {item!r}: {error.cause}") from None
     new.save(output, ratings=not without_ratings)

@@ -1,5 +1,6 @@
 """The options that commands share."""
 
+import csv
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -128,6 +129,12 @@ rating_file = together(
 rating_meaning = together(
     option("--threshold", type=float, help="This or more is a yes, and less is a no."),
     option("--positive", multiple=True, metavar="VALUE", help="This is a yes. Repeatable."),
+    option(
+        "--order",
+        metavar="WORST,...,BEST",
+        callback=lambda _, __, text: text and next(csv.reader([text], skipinitialspace=True)),
+        help="The whole scale, such as never,sometimes,always.",
+    ),
     option(
         "--duplicates",
         type=click.Choice(["error", "last", "keep"]),

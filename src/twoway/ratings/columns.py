@@ -4,45 +4,35 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import narwhals.stable.v1 as nw
 import numpy as np
 import pandas as pd
+
+from twoway.ratings.errors import InputError, listing
 
 ROLES = ("user", "item", "rating")
 
 # Within a role, an earlier name wins: `movie_id` is taken before `title`.
 USUAL_NAMES = {
-    "user": "user uid customer member voter legislator senator mp rater reviewer reader "
-    "respondent student person visitor account session",
+    "user": "user uid customer member voter legislator senator mp rater reviewer reader respondent "
+    "participant student person worker annotator visitor account session",
     "item": "item iid movie film product book isbn asin document doc article paper page song "
     "track artist game business question division rollcall bill motion url title",
     "rating": "rating vote stars star score label liked like value response answer bid grade "
     "preference correct relevance relevant",
 }
 _RANKS = {
-    role: {
-        name: rank
-        for rank, name in enumerate(
-            word + ending for word in words.split() for ending in ("id", "", "s", "name")
-        )
-    }
+    role: [word + ending for word in words.split() for ending in ("id", "", "s", "name")]
     for role, words in USUAL_NAMES.items()
 }
-_NEVER_A_ROLE = re.compile(r"(unix)?(timestamp|time|date|datetime|ts|index|unnamed\d*|row|)")
+_ROLE_OF = {name: role for role, names in _RANKS.items() for name in names}
+_LAST_RESORTS = re.compile(r"(account|session|url|title|page)(id|s|name)?")
+_TIME = re.compile(
+    r"(unix|event|review|rating|vote|unixreview)?(timestamp|time|date|datetime|ts)(ms|utc)?"
+    r"|(creat|updat|modifi|rat|vot|submitt|answer)ed(at|on)?"
+)
+_ROW_NUMBER = re.compile(r"index|unnamed\d*|row|")
 _NOT_ROWS = "Expected a list of (user, item) or (user, item, rating) rows, got single values."
-
-
-class RowError(ValueError):
-    """A fault in certain rows, which a file reader can restate as lines of its file."""
-
-    def __init__(self, cause: str, *rows: int) -> None:
-        super().__init__(cause, *rows)
-        self.cause, self.rows = cause, rows
-
-    def at(self, unit: str, numbers: Sequence[int]) -> str:
-        return f"{unit}{'s' * (len(numbers) > 1)} {' and '.join(map(str, numbers))}: {self.cause}"
-
-    def __str__(self) -> str:
-        return self.at("Row", [row + 1 for row in self.rows])
 
 
 def plain(name: Any) -> str:
@@ -52,8 +42,20 @@ def plain(name: Any) -> str:
 
 def role_of(name: Any) -> str | None:
     """The role that a column of this name usually has."""
-    name = plain(name)
-    return next((role for role in ROLES if name in _RANKS[role]), None)
+    return _ROLE_OF.get(plain(name))
+
+
+def is_time(name: Any) -> bool:
+    return bool(_TIME.fullmatch(plain(name)))
+
+
+def is_row_number(name: Any) -> bool:
+    return bool(_ROW_NUMBER.fullmatch(plain(name)))
+
+
+def is_id_name(name: Any) -> bool:
+    """Whether a name is like `id`, `subject_id` or `ResponseId`, and unlike `valid`."""
+    return bool(re.search(r"(^|[\W_])(?i:p?id)$|[a-z]I[Dd]$", re.sub(r":\w+$", "", str(name))))
 
 
 def as_column(column: Any) -> Any:
@@ -63,8 +65,11 @@ def as_column(column: Any) -> Any:
     if isinstance(column, pd.api.extensions.ExtensionArray):
         is_plain = column.dtype.kind in "iufb" and not column.isna().any()
         return column.to_numpy() if is_plain else column
-    if hasattr(column, "null_count") and hasattr(column, "to_list") and column.null_count():
-        column = column.to_list()  # Polars would turn whole numbers with gaps into floats
+    if isinstance(column := nw.from_native(column, series_only=True, pass_through=True), nw.Series):
+        if column.dtype == nw.Enum:
+            return pd.Categorical(column.to_list(), column.cat.get_categories().to_list(), True)
+        # NumPy would turn whole numbers with gaps into floats.
+        column = column.to_list() if column.null_count() else column.to_numpy()
     if not hasattr(column, "__array__"):
         if isinstance(column, str | bytes) or not np.iterable(column):
             raise TypeError(f"Expected a column of values, got {column!r}.")
@@ -88,15 +93,14 @@ def as_column(column: Any) -> Any:
 
 
 def as_columns(table: Any) -> tuple[list[Any], list[Any]]:
-    """The names and the columns of a frame, a dict, an array or a list of rows."""
+    """The names and the columns of a frame of any library, a dict, an array or a list of rows."""
     if isinstance(table, dict) and any(map(np.isscalar, table.values())):
         raise ValueError(_NOT_ROWS)
     if isinstance(table, pd.DataFrame | dict):
         return list(table), [column for _, column in table.items()]
-    if hasattr(table, "get_columns"):
-        return table.columns, table.get_columns()
-    if hasattr(table, "column_names"):
-        return table.column_names, table.columns
+    if isinstance(frame := nw.from_native(table, pass_through=True), nw.DataFrame | nw.LazyFrame):
+        frame = frame.lazy().collect()
+        return frame.columns, [frame[name].to_native() for name in frame.columns]
     if names := getattr(getattr(table, "dtype", None), "names", None):
         return list(names), [table[name] for name in names]
     if hasattr(table, "tocoo"):
@@ -105,75 +109,103 @@ def as_columns(table: Any) -> tuple[list[Any], list[Any]]:
         raise TypeError(f"Expected a table, got {table!r}. To read a file, use read_ratings.")
     if hasattr(table, "__array__") and (array := np.asarray(table)).ndim == 2:
         return list(range(array.shape[1])), list(array.T)
-    rows = list(table)
-    if not rows:
+    if not (rows := list(table)):
         return [0, 1], [[], []]
     if isinstance(rows[0], dict):
         return list(rows[0]), [[row.get(name) for row in rows] for name in rows[0]]
-    is_row = [issubclass(kind, tuple | list | np.ndarray) for kind in set(map(type, rows))]
-    if not all(is_row):
+    if not all(issubclass(kind, tuple | list | np.ndarray) for kind in set(map(type, rows))):
         raise ValueError(_NOT_ROWS)
     width = len(rows[0])
     if len(set(map(len, rows))) > 1:
         row = next(n for n, row in enumerate(rows) if len(row) != width)
-        raise RowError(f"it has {len(rows[row])} fields, but the first row has {width}.", row)
+        raise InputError(f"it has {len(rows[row])} fields, but the first row has {width}.", row)
     names = getattr(rows[0], "_fields", range(width))
     return list(names), [[row[k] for row in rows] for k in range(width)]
 
 
 def find_columns(
-    names: Sequence[Any], roles: Sequence[str] = ROLES, **given: Any
+    names: Sequence[Any], roles: Sequence[str] = ROLES, columns: Sequence[Any] = (), **given: Any
 ) -> dict[str, int]:
     """The position of each role's column: as given, by a usual name, or by what is left.
 
     A table that has nothing that could be a rating holds selections, and gets no "rating".
+    `columns`, or their first rows, show whether a column named `id` merely numbers the rows.
     """
-    found = {
-        role: _position(names, role, given[role])
-        for role in roles
-        if given.get(role) is not None and given[role] is not False
-    }
-    if len(set(found.values())) < len(found):
-        raise ValueError("user=, item= and rating= must name different columns.")
     roles = [role for role in roles if given.get(role) is not False]
-    plain_names = [plain(name) for name in names]
+    found = {role: position(names, given[role]) for role in roles if given.get(role) is not None}
+    if len(set(found.values())) < len(found):
+        raise InputError("the user, the item and the rating must be different columns.")
+    keys = [plain(name) for name in names]
     for role in roles:
-        ranks = _RANKS[role]
-        usual = [
-            k for k, name in enumerate(plain_names) if name in ranks and k not in found.values()
-        ]
-        if usual and role not in found:
-            found[role] = min(usual, key=lambda k: ranks[plain_names[k]])
-            if plain_names.count(plain_names[found[role]]) > 1:
-                raise ValueError(
-                    f"Two columns are named {names[found[role]]!r}; give {role}= a position."
-                )
+        usual = [k for k, key in enumerate(keys) if _ROLE_OF.get(key) == role]
+        if role not in found and (usual := [k for k in usual if k not in found.values()]):
+            found[role] = best = min(usual, key=lambda k: _RANKS[role].index(keys[k]))
+            if len(twins := [k for k in usual if keys[k] == keys[best]]) > 1:
+                advice: Any = {f"for column {k + 1}": {role: k} for k in twins}
+                raise InputError(f"two columns are named {names[best]!r}.", advice=advice)
+
     wanted = [role for role in roles if role not in found]
-    left = [
-        k
-        for k, name in enumerate(plain_names)
-        if k not in found.values() and not _NEVER_A_ROLE.fullmatch(name)
-    ]
-    if len(left) > len(wanted) or wanted == ["rating"]:  # a bare "id" is then the row's number
-        left = [k for k in left if plain_names[k] != "id"]
+    left = [k for k in range(len(names)) if k not in found.values()]
+    left = [k for k in left if not is_time(names[k]) and not is_row_number(names[k])]
+    if len(left) > len(wanted) or wanted == ["rating"]:  # an id with no repeat numbers the rows
+        left = [k for k in left if keys[k] != "id" or (columns and _has_repeats(columns[k]))]
     if wanted == ["rating"]:
-        left = [k for k in left if role_of(names[k]) is None]
+        left = [k for k in left if not role_of(names[k]) and not is_id_name(names[k])]
     if wanted and not len(set(wanted) - {"rating"}) <= len(left) <= len(wanted):
-        shown = ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)
-        raise ValueError(
-            f"Cannot tell which of the {len(names)} columns ({shown}) is the "
-            f"{' and the '.join(wanted)}. Name them with {', '.join(f'{role}=' for role in wanted)}"
-            f"{' (rating=False for selections)' * (wanted == ['rating'])}."
+        advice = {"to name the column" + "s" * (len(wanted) > 1): dict.fromkeys(wanted, ...)}
+        raise InputError(
+            f"cannot tell which of the {len(names)} columns ({listing(names)}) is the "
+            f"{' and the '.join(wanted)}.",
+            advice=advice | ({"for selections": {"rating": False}} if wanted == ["rating"] else {}),
         )
-    return found | dict(zip(wanted, left, strict=False))
+    found |= dict(zip(wanted, left, strict=False))
+
+    spare = [k for k in left[len(wanted) :] if is_id_name(names[k]) and not role_of(names[k])]
+    for role in "user", "item":
+        if spare and given.get(role) is None and _LAST_RESORTS.fullmatch(keys[found[role]]):
+            pair = names[spare[0]], names[found[role]]
+            advice = {
+                f"for the {nth}": {role: name}
+                for nth, name in zip(("first", "second"), pair, strict=True)
+            }
+            raise InputError(f"the {role} may be {pair[0]!r} or {pair[1]!r}.", advice=advice)
+    return found
 
 
-def _position(names: Sequence[Any], role: str, name: Any) -> int:
+def _has_repeats(column: Any) -> bool:
+    return bool(pd.Series(as_column(column)).duplicated().any())
+
+
+def position(names: Sequence[Any], name: Any) -> int:
+    """Where a column is, given its name, its name in another case, or its position from 0."""
     if name in names:
         return list(names).index(name)
-    if str(name).isdecimal() and int(name) < len(names) and str(name) not in map(str, names):
+    if isinstance(name, str) and name in (texts := list(map(str, names))):
+        return texts.index(name)
+    if str(name).isdecimal() and int(name) < len(names):
         return int(name)
-    for position, other in enumerate(names):
-        if plain(other) == plain(name):
-            return position
-    raise ValueError(f"{role}={name!r} is not among the columns {list(names[:20])}.")
+    if plain(name) in (keys := list(map(plain, names))):
+        return keys.index(plain(name))
+    raise InputError(f"{name!r} is not among the columns ({listing(names, 20)}).")
+
+
+def find_time(names: Sequence[Any], time: Any, duplicates: str) -> int | None:
+    """The column that tells which of two ratings is the later, if that matters and there is one."""
+    if time is False or (time is None and duplicates != "last"):
+        return None
+    if time is not None:
+        return position(names, time)
+    found = [k for k, name in enumerate(names) if is_time(name)]
+    if len(found) > 1:
+        advice = {f"to go by column {k + 1}": {"time": names[k]} for k in found}
+        raise InputError("several columns hold times.", advice=advice)
+    return found[0] if found else None
+
+
+def refuse_unused(names: Sequence[Any], used: Any) -> None:
+    """A model would ignore any other column of X, while its user believed that it counted."""
+    if unused := [name for k, name in enumerate(names) if k not in used]:
+        raise ValueError(
+            f"X takes two columns of ids, user and item, so {listing(unused)} would be ignored. "
+            "Leave that out. What is known of users or items goes in user_info= or item_info=."
+        )

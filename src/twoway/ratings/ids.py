@@ -9,7 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from twoway.ratings.columns import RowError, as_column, as_columns, find_columns, role_of
+from twoway.ratings.columns import (
+    ROLES,
+    as_column,
+    as_columns,
+    find_columns,
+    is_row_number,
+    is_time,
+    refuse_unused,
+    role_of,
+)
+from twoway.ratings.errors import InputError, listing
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _FEW = 32  # below this many, looking ids up one by one beats pandas' vectorised calls
@@ -25,19 +35,26 @@ def split_pairs(X: Any) -> tuple[Any, Any]:
     if hasattr(X, "user_ids"):
         return as_column(X.user_ids[X.users]), as_column(X.item_ids[X.items])
     names, columns = as_columns(X)
-    if names not in ([0, 1], ["user", "item"]):
-        try:
-            found = find_columns(names, ("user", "item"))
-        except ValueError:
-            if len(names) != 2 or "rating" in map(role_of, names):
-                raise ValueError(
-                    f"X must have two columns of ids, user and item, but it has {len(names)} "
-                    f"columns: {names[:8]}."
-                ) from None
-            is_swapped = role_of(names[0]) == "item" or role_of(names[1]) == "user"
-            found = {"user": int(is_swapped), "item": int(not is_swapped)}
-        columns = [columns[found["user"]], columns[found["item"]]]
-    return as_column(columns[0]), as_column(columns[1])
+    found = {"user": 0, "item": 1}
+    if len(names) < 2 or (len(names) == 2 and "rating" in map(role_of, names)):
+        raise ValueError(f"X needs two columns of ids, user and item, and has {listing(names)}.")
+    if {"user", "item"} <= set(map(role_of, names)):
+        found = find_columns(names, ROLES[:2])
+    elif role_of(names[0]) == "item" or role_of(names[1]) == "user":
+        found = {"user": 1, "item": 0}
+    if len(names) > 2:  # `to_frame` adds the rating, which is what a model predicts
+        refuse_unused(names, [*found.values(), *(k for k, n in enumerate(names) if n == "rating")])
+    return as_column(columns[found["user"]]), as_column(columns[found["item"]])
+
+
+def split_rows(X: Any) -> tuple[Any, Any, Any]:
+    """The users, items and ratings of a table of rows. Selections have None for ratings."""
+    names, columns = as_columns(X)
+    found = find_columns(names, ROLES, columns)
+    in_any_log = [k for k, name in enumerate(names) if is_time(name) or is_row_number(name)]
+    refuse_unused(names, [*found.values(), *in_any_log])
+    users, items, values = (columns[found[role]] if role in found else None for role in ROLES)
+    return users, items, values
 
 
 def locate(index: pd.Index, ids: Any) -> NDArray[np.intp]:
@@ -81,7 +98,7 @@ def code_ids(ids: Any, what: str) -> tuple[NDArray[np.int32], pd.Index]:
         if "" in keys:
             codes = np.where(np.append(keys == "", True)[codes], -1, codes)
     if len(codes) and codes.min() < 0:
-        raise RowError(f"the {what} id is missing.", int(codes.argmin()))
+        raise InputError(f"the {what} id is missing.", int(codes.argmin()))
     if keys.dtype != object:
         if index.is_monotonic_increasing:
             return codes, index
@@ -100,21 +117,12 @@ def code_ids(ids: Any, what: str) -> tuple[NDArray[np.int32], pd.Index]:
     return recode[codes], _as_index(index[order[is_first]])
 
 
-def extend_ids(index: pd.Index, ids: Any, what: str) -> tuple[NDArray[np.int32], pd.Index]:
-    """The codes of `ids`, and `index` with the new ones among them at its end."""
-    ids = as_column(ids)
-    codes = locate(index, ids).astype(np.int32)
-    unknown = np.flatnonzero(codes < 0)
-    if not len(unknown):
-        return codes, index
-    try:
-        new_codes, new = code_ids(ids[unknown], what)
-    except RowError as error:
-        raise RowError(error.cause, int(unknown[error.rows[0]])) from None
-    codes[unknown] = len(index) + new_codes
+def append_ids(index: pd.Index, new: pd.Index) -> pd.Index:
+    if not len(new) or not len(index):
+        return index if len(index) else new
     if new.dtype == index.dtype:
-        return codes, index.append(new)
-    return codes, _as_index(np.concatenate([index.astype(object), new.astype(object)]))
+        return index.append(new)
+    return _as_index(np.concatenate([index.astype(object), new.astype(object)]))
 
 
 def factorize(column: Any) -> tuple[NDArray[np.int32], Any]:

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoway.ratings.columns import RowError, as_column, as_columns, role_of
+from twoway.ratings.columns import as_column, as_columns, role_of
+from twoway.ratings.errors import InputError
 from twoway.ratings.ids import code_ids, factorize
 from twoway.ratings.rows import check_size
-from twoway.ratings.scales import GAPS, spell
+from twoway.ratings.scales import GAPS, order_of, spell
 
 
 def cells(matrix: Any, users: Any, items: Any) -> tuple[Any, Any, Any, Any, Any]:
@@ -21,7 +22,9 @@ def cells(matrix: Any, users: Any, items: Any) -> tuple[Any, Any, Any, Any, Any]
         stored = matrix.tocoo()
         rows, columns, values = stored.row, stored.col, stored.data
     else:
+        order = None
         if hasattr(matrix, "columns"):
+            order = order_of(as_column(as_columns(matrix)[1][-1])) if matrix.shape[1] else None
             matrix, users, items = _unlabel(matrix, users, items)
         dense = np.asarray(matrix, dtype=None if hasattr(matrix, "__array__") else object)
         if dense.ndim != 2:
@@ -33,6 +36,8 @@ def cells(matrix: Any, users: Any, items: Any) -> tuple[Any, Any, Any, Any, Any]
             is_filled &= ~np.ma.getmaskarray(matrix)
         rows, columns = np.nonzero(is_filled)
         values = dense[is_filled]
+        if order is not None:
+            values = pd.Categorical(values, order, ordered=True)
     return rows, columns, values, _axis(users, shape[0], "user"), _axis(items, shape[1], "item")
 
 
@@ -74,7 +79,7 @@ def _axis(ids: Any, length: int, what: str) -> tuple[Any, pd.Index]:
         return np.arange(length, dtype=np.int32), pd.RangeIndex(length)
     try:
         codes, index = code_ids(ids, what)
-    except RowError as error:
+    except InputError as error:
         if what == "user":
             raise
         raise ValueError(f"Column {error.rows[0] + 1} of the matrix has no item id.") from None

@@ -1,18 +1,28 @@
 """`Ratings`: who rated what and how, with ids and values coded once."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self, cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from twoway.ratings import matrices, scales
-from twoway.ratings.columns import RowError, as_column, as_columns, find_columns, plain
-from twoway.ratings.ids import code_ids, extend_ids, split_pairs
-from twoway.ratings.rows import Rows, check_size, merge, settle
+from twoway.ratings.columns import ROLES, as_column, as_columns, find_columns, find_time, plain
+from twoway.ratings.errors import InputError, counted, listing
+from twoway.ratings.growing import Growing
+from twoway.ratings.ids import append_ids, code_ids, split_pairs, split_rows
+from twoway.ratings.info import attach, keep_only
+from twoway.ratings.rows import Rows, check_size, settle
 from twoway.ratings.scales import GAP, Scale
 
+Value = str | float
+Column = Iterable[Any]  # a list, an array, or a series of any library
+Table = Iterable[Any] | ArrayLike  # a frame of any library, an array, or a list of rows
+
+_LAZY = *Rows._fields, "user_ids", "item_ids"
 SELECTED = Scale(np.array([1]), np.array([1.0]), ("selected",))
 
 
@@ -33,7 +43,7 @@ class Ratings:
     user_ids: pd.Index
     item_ids: pd.Index
     classes: NDArray[Any]
-    worth: NDArray[np.float64] | None = None  # of each class in a ranking; None if unclear
+    worth: NDArray[np.float64] | None = None  # of each class; None if they have no order
     labels: tuple[str, ...] = ()  # each class as the source wrote it
     threshold: float | None = None
     spellings: dict[str, int] = field(default_factory=dict)  # source value -> class; -1: unrated
@@ -45,38 +55,80 @@ class Ratings:
     @classmethod
     def from_arrays(
         cls,
-        users: Any,
-        items: Any,
-        values: Any = None,
+        users: Column,
+        items: Column,
+        values: Column | None = None,
         *,
         threshold: float | None = None,
-        positive: Any = None,
-        missing: Any = None,
+        positive: Value | Iterable[Value] | None = None,
+        order: Sequence[Value] | None = None,
+        missing: Value | Iterable[Value] | None = None,
         duplicates: str = "error",
+        time: Column | None = None,
     ) -> Self:
         """Ratings from three columns, or selections from two.
 
-        Values of `threshold` or more, or those listed in `positive`, become 1 and the others 0.
-        Empty values and those listed in `missing` are not rated. A repeated rating counts once,
-        and a contradicted one is an error unless `duplicates` is "last" or "keep".
+        Parameters
+        ----------
+        users, items, values : array-like
+            An entry for each rating. Ids may be numbers or texts.
+        threshold : float, optional
+            Values of this or more become 1, and the others 0.
+        positive : value or list, optional
+            These values become 1, and the others 0.
+        order : list, optional
+            The whole scale from the worst to the best, as an ordered `Categorical` also gives it.
+        missing : value or list, optional
+            These values are not rated, like empty ones.
+        duplicates : {"error", "last", "keep"}
+            What to do with a pair that is rated in two ways. A mere repeat counts once.
+        time : array-like, optional
+            When each rating was given, for "last". Otherwise a later row is the later rating.
+
+        Returns
+        -------
+        Ratings
+
+        Examples
+        --------
+        >>> Ratings.from_arrays([1, 2], [7, 7], ["hot", "cold"], order=["cold", "ok", "hot"])
+        2 ratings of 1 item by 2 users
+          cold: 50.0%, ok: 0.0%, hot: 50.0%
         """
-        users, items = as_column(users), as_column(items)
-        check_size(len(users))
-        if values is not None:
-            coded = scales.code_values(values, threshold, positive, missing)
-            return cls._from_ids(users, items, *coded, duplicates)
-        if threshold is not None or positive is not None:
-            raise ValueError("threshold= and positive= need ratings, but there are only pairs.")
-        return cls._from_ids(users, items, np.zeros(len(users), np.int8), SELECTED, "keep")
+        check_size(len(users := as_column(users)))
+        coded = code_ratings(values, len(users), threshold, positive, missing, order)
+        return cls._from_ids(users, as_column(items), *coded, duplicates, time)
 
     @classmethod
     def from_frame(
-        cls, frame: Any, *, user: Any = None, item: Any = None, rating: Any = None, **options: Any
+        cls,
+        frame: Table,
+        *,
+        user: str | int | None = None,
+        item: str | int | None = None,
+        rating: str | int | None = None,
+        time: str | int | None = None,
+        **options: Any,
     ) -> Self:
-        """Ratings from a pandas or Polars frame, or a list of tuples, with a row per rating.
+        """Ratings from a table with a row per rating.
 
-        Columns are found by their usual names or their order, unless `user`, `item` and `rating`
-        name them; `rating=False` reads selections. The options are those of `from_arrays`.
+        Parameters
+        ----------
+        frame : DataFrame of any library, array or list of tuples
+        user, item, rating, time : str or int, optional
+            The columns, where their usual names and order do not apply. `rating=False` reads
+            selections, and `time=False` leaves `duplicates="last"` to the order of the rows.
+        **options
+            As in `from_arrays`.
+
+        Returns
+        -------
+        Ratings
+
+        Examples
+        --------
+        >>> len(Ratings.from_frame(pd.DataFrame({"film": [7, 9], "user": "ann", "stars": [5, 2]})))
+        2
         """
         names, columns = as_columns(frame)
         if "cast_code" in names:  # Voteview's codes must never become classes
@@ -87,9 +139,10 @@ class Ratings:
                     dict(zip(map(plain, names), map(as_column, columns), strict=True))
                 )
                 return cast(Self, voteview_table(votes).to_ratings(**options))
-        found = find_columns(names, user=user, item=item, rating=rating)
-        values = columns[found["rating"]] if "rating" in found else None
-        return cls.from_arrays(columns[found["user"]], columns[found["item"]], values, **options)
+        found = find_columns(names, ROLES, columns, user=user, item=item, rating=rating)
+        if (at := find_time(names, time, options.get("duplicates", "error"))) is not None:
+            options["time"] = columns[at]
+        return cls.from_arrays(*(columns[found[r]] for r in ROLES if r in found), **options)
 
     @classmethod
     def from_matrix(
@@ -100,6 +153,7 @@ class Ratings:
         *,
         threshold: float | None = None,
         positive: Any = None,
+        order: Sequence[Value] | None = None,
         missing: Any = None,
         duplicates: str = "error",
     ) -> Self:
@@ -114,23 +168,27 @@ class Ratings:
         rows, columns, values, by_row, by_column = matrices.cells(matrix, users, items)
         (user_codes, user_ids), (item_codes, item_ids) = by_row, by_column
         n_cells = len(values) if hasattr(matrix, "tocoo") else len(user_codes) * len(item_codes)
-        if missing is None and not hasattr(matrix, "tocoo"):
+        if missing is None and order is None and not hasattr(matrix, "tocoo"):
             matrices.refuse_zero_filling(values, n_cells)
         try:
-            codes, scale = scales.code_values(values, threshold, positive, missing)
+            codes, scale = scales.code_values(values, threshold, positive, missing, order)
             coded = Rows(user_codes[rows], item_codes[columns], codes)
             return cls._from_codes(
                 coded, user_ids, item_ids, scale, duplicates, n_cells - len(values)
             )
-        except RowError as error:
-            raise RowError(error.cause, *rows[list(error.rows)].tolist()) from None
+        except InputError as error:
+            raise error.moved(rows) from None
 
     @classmethod
-    def _from_ids(cls, users: Any, items: Any, values: Any, scale: Scale, duplicates: str) -> Self:
+    def _from_ids(
+        cls, users: Any, items: Any, values: Any, scale: Scale, duplicates: str, time: Any = None
+    ) -> Self:
         _check_lengths(users, items, values)
         (users, user_ids), (items, item_ids) = code_ids(users, "user"), code_ids(items, "item")
         rows = Rows(users, items, values)
-        return cls._from_codes(rows, user_ids, item_ids, scale, duplicates)
+        if time is not None and len(time := as_column(time)) != len(users):
+            raise ValueError(f"There are {len(time):,} times for {len(users):,} ratings.")
+        return cls._from_codes(rows, user_ids, item_ids, scale, duplicates, time=time)
 
     @classmethod
     def _from_codes(
@@ -141,11 +199,12 @@ class Ratings:
         scale: Scale,
         duplicates: str,
         n_empty: int = 0,
+        time: Any = None,
     ) -> Self:
         check_size(len(rows.users), max(len(user_ids), len(item_ids)))
-        kept = settle(rows, duplicates)
+        kept = settle(rows, "keep", None) if scale is SELECTED else settle(rows, duplicates, time)
         if not len(kept.users):
-            raise ValueError("There are no ratings.")
+            raise InputError("there are no ratings.")
         n_gaps = int(np.count_nonzero(rows.values == GAP))
         n_repeats = len(rows.users) - n_gaps - len(kept.users)
         notes = _note(n_empty + n_gaps, "missing rating") + _note(n_repeats, "repeated rating")
@@ -154,17 +213,17 @@ class Ratings:
         )
 
     def __len__(self) -> int:
-        return len(self.values)
+        return self._growing.size
 
     @property
     def n_users(self) -> int:
         """The number of user ids, with any that have no rating here."""
-        return len(self.user_ids)
+        return self._growing.users.size
 
     @property
     def n_items(self) -> int:
         """The number of item ids, with any that have no rating here."""
-        return len(self.item_ids)
+        return self._growing.items.size
 
     @property
     def pairs(self) -> pd.DataFrame:
@@ -204,20 +263,91 @@ class Ratings:
             rows = rows.take(keep)
         else:
             raise ValueError("The filter leaves no ratings.")
-        users, kept_users = code_ids(rows.users, "user")
-        items, kept_items = code_ids(rows.items, "item")
-        user_ids, item_ids = self.user_ids[kept_users], self.item_ids[kept_items]
-        notes = _note(self.n_users - len(user_ids), "user", " by the filter")
-        notes += _note(self.n_items - len(item_ids), "item", " by the filter")
-        return replace(
-            self,
-            **Rows(users, items, rows.values)._asdict(),
-            user_ids=user_ids,
-            item_ids=item_ids,
-            user_info=None if self.user_info is None else self.user_info.reindex(user_ids),
-            item_info=None if self.item_info is None else self.item_info.reindex(item_ids),
-            notes=self.notes + notes,
-        )
+        kept = self._keeping(rows, np.unique(rows.users), np.unique(rows.items))
+        notes = _note(self.n_users - kept.n_users, "user", " by the filter")
+        notes += _note(self.n_items - kept.n_items, "item", " by the filter")
+        return replace(kept, notes=self.notes + notes)
+
+    def drop(self, users: Column | Value = (), items: Column | Value = ()) -> Self:
+        """These ratings with no trace of some users and items: no rating, id or info.
+
+        An id that was known only through them goes too, and so do the notes on what was left out.
+
+        Parameters
+        ----------
+        users, items : id or list of ids
+            An unknown id is an error, so that a misspelt one is not taken for erased.
+
+        Returns
+        -------
+        Ratings
+
+        Examples
+        --------
+        >>> Ratings.from_frame([("ann", "x", 1), ("bob", "x", 0)]).drop("ann").user_ids.tolist()
+        ['bob']
+        """
+        stays = {"user": np.ones(self.n_users, bool), "item": np.ones(self.n_items, bool)}
+        for side, ids in ("user", scales.listed(users)), ("item", scales.listed(items)):
+            codes = self.locate(side, ids)
+            if unknown := [id_ for id_, code in zip(ids, codes, strict=True) if code < 0]:
+                raise ValueError(f"There is no {side} {listing(unknown)} to drop.")
+            stays[side][codes] = False
+        rows = self._rows.take(stays["user"][self.users] & stays["item"][self.items])
+        for side, before, after in (
+            ("user", self.users, rows.users),
+            ("item", self.items, rows.items),
+        ):
+            lost = np.setdiff1d(before, after)
+            if (info := getattr(self, f"{side}_info")) is not None:
+                lost = lost[info.reindex(getattr(self, f"{side}_ids")[lost]).isna().all(axis=1)]
+            stays[side][lost] = False
+        return replace(self._keeping(rows, *map(np.flatnonzero, stays.values())), notes=())
+
+    def _keeping(self, rows: Rows, users: Any, items: Any) -> Self:
+        """These rows, with only the ids of these sorted codes."""
+        parts: dict[str, Any] = {"values": rows.values}
+        for side, kept, codes in ("user", users, rows.users), ("item", items, rows.items):
+            parts[f"{side}s"] = np.searchsorted(kept, codes).astype(np.int32)
+            parts[f"{side}_ids"] = ids = getattr(self, f"{side}_ids")[kept]
+            parts[f"{side}_info"] = keep_only(getattr(self, f"{side}_info"), ids)
+        return replace(self, **parts)
+
+    def with_info(
+        self,
+        user_info: pd.DataFrame | None = None,
+        item_info: pd.DataFrame | None = None,
+        *,
+        must_match: bool = False,
+    ) -> Self:
+        """These ratings with more known of their users or items. Old ids keep their codes.
+
+        Parameters
+        ----------
+        user_info, item_info : DataFrame, optional
+            Indexed by id. Its cells override the old ones, and its other ids join with no ratings.
+        must_match : bool
+            Whether a frame that has none of the present ids is an error.
+
+        Returns
+        -------
+        Ratings
+            Whose frames, where one was given, have a row for each id, in the order of the codes.
+
+        Examples
+        --------
+        >>> ages = pd.DataFrame({"age": [30, 41]}, index=["bob", "ann"])
+        >>> Ratings.from_frame([("ann", "x", 1)]).with_info(ages).user_info["age"].to_dict()
+        {'ann': 41, 'bob': 30}
+        """
+        parts: dict[str, Any] = {}
+        for side, new in ("user", user_info), ("item", item_info):
+            if new is not None:
+                old, ids = getattr(self, f"{side}_info"), getattr(self, f"{side}_ids")
+                parts[f"{side}_ids"], parts[f"{side}_info"] = attach(
+                    old, new, ids, side, must_match
+                )
+        return replace(self, **parts) if parts else self
 
     def encode(self, y: Any) -> NDArray[np.uint8]:
         """The position in `classes` of each value, spelled as a class or as the source would.
@@ -229,23 +359,103 @@ class Ratings:
         """
         codes = self._encode(y)
         if codes.min(initial=0) == GAP:
-            raise RowError("the rating is missing.", int(codes.argmin()))
+            raise InputError("the rating is missing.", int(codes.argmin()))
         return codes.astype(np.uint8)
 
-    def extend(self, users: Any, items: Any, values: Any = None) -> Self:
-        """These ratings and some more. Old ids keep their codes, and new ids follow them.
+    def extend(
+        self, users: Column, items: Column, values: "Column | Ratings | None" = None
+    ) -> Self:
+        """These ratings and some more, in a time that does not grow with the old ones.
 
-        A pair that is given again replaces its old rating; selections add up.
+        Parameters
+        ----------
+        users, items, values : array-like
+            A pair that is given again replaces its old rating, and selections add up. A row that
+            is not rated adds nothing, not even its ids.
+
+        Returns
+        -------
+        Ratings
+            In which old ids keep their codes, and new ids follow them.
+
+        Examples
+        --------
+        >>> len(Ratings.from_frame([("ann", "x", 1), ("bob", "x", 0)]).extend(["cy"], ["x"], [1]))
+        3
         """
         if values is None and not self.is_selections:
             raise ValueError("The new rows need ratings, and have only users and items.")
-        users, user_ids = extend_ids(self.user_ids, users, "user")
-        items, item_ids = extend_ids(self.item_ids, items, "item")
+        old, users, items = self._growing, as_column(users), as_column(items)
         codes = np.zeros(len(users), np.int8) if values is None else self._encode(values)
         _check_lengths(users, items, codes)
-        new = settle(Rows(users, items, codes), "keep" if self.is_selections else "error")
-        rows = merge(self._rows, new, replace=not self.is_selections)
-        return replace(self, **rows._asdict(), user_ids=user_ids, item_ids=item_ids)
+        rated = np.flatnonzero(codes != GAP)
+        try:
+            users, user_ids = old.users.extend(users[rated], "user")
+            items, item_ids = old.items.extend(items[rated], "item")
+            new = settle(Rows(users, items, codes[rated]), "error" if old.replaces else "keep")
+        except InputError as error:
+            raise InputError(error.cause, *error.moved(rated).rows) from None
+        newer = object.__new__(type(self))
+        vars(newer).update({name: part for name, part in vars(self).items() if name not in _LAZY})
+        vars(newer)["_growing"] = old.add(new, user_ids, item_ids)
+        return newer
+
+    def locate(self, side: str, ids: Column) -> NDArray[np.intp]:
+        """The codes of some ids.
+
+        Parameters
+        ----------
+        side : {"user", "item"}
+        ids : array-like
+
+        Returns
+        -------
+        ndarray
+            Each id's position in `user_ids` or `item_ids`, or -1 if it is unknown.
+
+        Examples
+        --------
+        >>> Ratings.from_frame([("ann", 7, 1), ("ann", 9, 0)]).locate("item", ["9", 8])
+        array([ 1, -1])
+        """
+        return getattr(self._growing, f"{side}s").locate(ids)
+
+    def rows_of(self, side: str, codes: ArrayLike) -> Rows:
+        """The ratings of some users or items, without touching the rest.
+
+        Parameters
+        ----------
+        side : {"user", "item"}
+        codes : array-like
+            As `locate` gives them.
+
+        Returns
+        -------
+        tuple of arrays
+            The `users`, `items` and `values` of those rows, sorted by user and then by item.
+
+        Examples
+        --------
+        >>> Ratings.from_frame([("ann", 7, 1), ("ann", 9, 0)]).rows_of("item", [1]).values
+        array([0], dtype=uint8)
+        """
+        return self._growing.of(side, codes)
+
+    @cached_property
+    def _growing(self) -> Growing:
+        return Growing.start(self._rows, self.user_ids, self.item_ids, not self.is_selections)
+
+    if not TYPE_CHECKING:  # or it would take any misspelt attribute for one of these
+
+        def __getattr__(self, name: str) -> Any:
+            """After `extend`, the old and the new are joined only if someone asks for them all."""
+            if name not in _LAZY or "_growing" not in vars(self):
+                raise AttributeError(f"'Ratings' object has no attribute {name!r}")
+            if name.endswith("_ids"):
+                return vars(self).setdefault(
+                    name, append_ids(*getattr(self._growing, name.replace("_id", "")))
+                )
+            return getattr(self._growing.rows, name)
 
     def _encode(self, y: Any) -> NDArray[np.int8]:
         if not isinstance(y, Ratings):
@@ -263,8 +473,8 @@ class Ratings:
         return Scale(**{part.name: getattr(self, part.name) for part in fields(Scale)})
 
     def __repr__(self) -> str:
-        total = _count(len(self), "selection" if self.is_selections else "rating")
-        lines = [f"{total} of {_count(self.n_items, 'item')} by {_count(self.n_users, 'user')}"]
+        total = counted(len(self), "selection" if self.is_selections else "rating")
+        lines = [f"{total} of {counted(self.n_items, 'item')} by {counted(self.n_users, 'user')}"]
         if len(self) and not self.is_selections:
             shares = np.bincount(self.values, minlength=len(self.classes)) / len(self)
             labels = self.labels or self.classes
@@ -288,7 +498,20 @@ def as_ratings(X: Any, y: Any = None) -> Ratings:
         return X
     if y is not None:
         return Ratings._from_ids(*split_pairs(X), *scales.code_target(y), "error")
-    return Ratings.from_matrix(X) if hasattr(X, "tocoo") else Ratings.from_frame(X)
+    if hasattr(X, "tocoo"):
+        return Ratings.from_matrix(X)
+    if "cast_code" in getattr(X, "columns", ()):
+        return Ratings.from_frame(X)
+    return Ratings.from_arrays(*split_rows(X))
+
+
+def code_ratings(values: Any, n_rows: int, *options: Any, **more: Any) -> tuple[Any, Scale]:
+    """Like `code_values`, where no values at all mean selections."""
+    if values is not None:
+        return scales.code_values(values, *options, **more)
+    if any(option is not None for option in (*options, *more.values())):
+        raise InputError("there are only users and items, so no option for ratings applies.")
+    return np.zeros(n_rows, np.int8), SELECTED
 
 
 def _check_lengths(users: Any, items: Any, values: Any) -> None:
@@ -299,9 +522,5 @@ def _check_lengths(users: Any, items: Any, values: Any) -> None:
         )
 
 
-def _count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
-
-
 def _note(n: int, noun: str, reason: str = "") -> tuple[str, ...]:
-    return (_count(n, noun) + reason,) if n else ()
+    return (counted(n, noun) + reason,) if n else ()

@@ -1,12 +1,15 @@
 """Put coded rows in the one canonical order, by user, item and value, and settle repeats."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from twoway.arrays import pair_keys, rows_of
-from twoway.ratings.columns import RowError
+from twoway.checks import check_choice
+from twoway.ratings.errors import InputError
 
 MAX_RATINGS = 2_000_000_000
 MAX_IDS = 250_000_000  # two codes and a value then fit in one 64-bit sort key
@@ -53,21 +56,56 @@ def sort_rows(rows: Rows) -> Rows:
     return Rows(key.astype(np.int32, copy=False), items, values)
 
 
-def settle(rows: Rows, duplicates: str) -> Rows:
+def settle(rows: Rows, duplicates: str, times: Any = None) -> Rows:
     """The rated rows in canonical order. A negative value marks a row without a rating."""
-    if duplicates not in ("error", "last", "keep"):
-        raise ValueError(f"duplicates must be 'error', 'last' or 'keep', not {duplicates!r}.")
-    rated = rows.take(rows.values >= 0) if rows.values.min(initial=0) < 0 else rows
-    ordered = sort_rows(rated)
+    check_choice("duplicates", duplicates, ("error", "last", "keep"))
+    if times is not None and duplicates != "last":
+        advice = {"to take the later of two ratings": {"duplicates": "last"}}
+        raise InputError("times only settle which of two ratings counts.", advice=advice)
+    ordered = sort_rows(rows.take(rows.values >= 0) if rows.values.min(initial=0) < 0 else rows)
     if duplicates == "keep" or not (repeats := ordered.repeats()).any():
         return ordered
-    conflicts = np.flatnonzero(repeats & (ordered.values[1:] != ordered.values[:-1]))
-    if len(conflicts):
+    differ = ordered.take(np.flatnonzero(repeats & (ordered.values[1:] != ordered.values[:-1])))
+    kept = ordered.take(np.append(~repeats, True))
+    if len(differ.users):
+        pairs = pair_keys(rows.users, rows.items)
+        at = np.flatnonzero(np.isin(pairs, pair_keys(*differ[:2])) & (rows.values >= 0))
         if duplicates == "error":
-            raise _conflict(rows, ordered.users[conflicts[0]], ordered.items[conflicts[0]])
-        by_pair = np.argsort(pair_keys(rated.users, rated.items), kind="stable")  # the later last
-        ordered = ordered._replace(values=rated.values[by_pair].astype(np.uint8))
-    return ordered.take(np.append(~repeats, True))
+            same = at[pairs[at] == pairs[at[0]]]
+            raise InputError(
+                "the same user gives the same item different ratings.",
+                *(same[0], same[rows.values[same] != rows.values[same[0]]][0]),
+                advice={
+                    "to take the later one": {"duplicates": "last"},
+                    "to count both": {"duplicates": "keep"},
+                },
+            )
+        last = _latest(at, pairs[at], at if times is None else times[at])
+        kept.values[np.searchsorted(pair_keys(*kept[:2]), pairs[last])] = rows.values[last]
+    return kept
+
+
+def _latest(rows: Any, pairs: Any, times: Any) -> Any:
+    """Each pair's latest row. Times are numbers or dates, with the day or the month first."""
+    times = pd.Series(np.asarray(times))
+    readings = [pd.to_numeric(times, errors="coerce").where(times.notna())]
+    if readings[0].isna().any():
+        with warnings.catch_warnings(action="ignore"):  # of a format that pandas had to guess
+            ways: list[Any] = [{"format": "ISO8601"}]
+            if not times.astype(str).str.match(r"\d{4}-").all():
+                ways = [{"dayfirst": False}, {"dayfirst": True}]
+            readings = [pd.to_datetime(times, errors="coerce", utc=True, **way) for way in ways]
+    is_last = np.append(np.diff(np.sort(pairs)) != 0, True)
+    found = [rows[np.lexsort((r.rank(), pairs))][is_last] for r in readings if r.notna().all()]
+    if not found or not np.array_equal(found[0], found[-1]):
+        row = readings[0].isna().argmax()
+        raise InputError(
+            f"the time {str(times[row])!r} does not tell which rating is the later. Write times "
+            "like 2024-12-31 23:59.",
+            rows[row],
+            advice={"to go by the order of the rows": {"time": False}},
+        )
+    return found[0]
 
 
 def merge(old: Rows, new: Rows, replace: bool) -> Rows:
@@ -90,14 +128,3 @@ def merge(old: Rows, new: Rows, replace: bool) -> Rows:
         pieces += [old.take(slice(done, start)), both.take(slice(cuts[k], cuts[k + 1]))]
         done = stop
     return Rows(*map(np.concatenate, zip(*pieces, old.take(slice(done, None)), strict=True)))
-
-
-def _conflict(rows: Rows, user: int, item: int) -> RowError:
-    same = np.flatnonzero((rows.users == user) & (rows.items == item) & (rows.values >= 0))
-    other = same[rows.values[same] != rows.values[same[0]]][0]
-    return RowError(
-        "the same user gives the same item different ratings. Read them with "
-        "duplicates='last' to take the later one, or duplicates='keep' to count both.",
-        int(same[0]),
-        int(other),
-    )

@@ -8,9 +8,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from twoway.ratings.columns import RowError, as_column
+from twoway.ratings.columns import as_column
+from twoway.ratings.errors import InputError, listing
 from twoway.ratings.ids import factorize
 
 MAX_CLASSES = 101  # room for a scale from 0 to 100
@@ -44,21 +46,36 @@ def spell(value: Any) -> str:
 
 
 def code_values(
-    values: Any, threshold: float | None = None, positive: Any = None, missing: Any = None
+    values: Any,
+    threshold: float | None = None,
+    positive: Any = None,
+    missing: Any = None,
+    order: Any = None,
+    meant: Any = None,
 ) -> tuple[NDArray[np.int8], Scale]:
-    """Each value's class, or `GAP`, and the scale that the values and the options imply."""
-    if threshold is not None and positive is not None:
-        raise ValueError("Give threshold= or positive=, not both.")
+    """Each value's class, or `GAP`, and the scale that the values and the options imply.
+
+    The values in `meant` are ratings, even if they are among the usual spellings of a gap.
+    """
+    stated = {"threshold": threshold, "positive": positive, "order": order}
+    if len(given := [f"{name}=" for name, option in stated.items() if option is not None]) > 1:
+        raise ValueError(f"Give {given[0]} or {given[1]}, not both.")
     if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
         raise ValueError(f"threshold must be a number, not {threshold!r}.")
-    codes, distinct = factorize(as_column(values))
-    gaps = dict.fromkeys(map(spell, listed(missing)), GAP)
+    values, gaps = as_column(values), dict.fromkeys(map(spell, listed(missing)), GAP)
+    if (order := order if given else order_of(values)) is not None:
+        scale = replace(_ordered(order, gaps), spellings=gaps)
+        return encode(values, scale), scale
+    codes, distinct = factorize(values)
     if threshold is None and len(distinct) > 100 * MAX_CLASSES:  # too many to be mere spellings
         raise _too_many(len(distinct))
     keys = list(map(spell, distinct))
+    unrated = gaps.keys() | (GAPS - set(map(spell, listed(meant) + listed(positive))))
+    if any(key not in GAPS and not is_value(key) for key in keys) and not any(map(is_value, keys)):
+        unrated -= {"none"} - gaps.keys()  # as in none, some, all
     # One original for each rated key, which the order of the rows does not decide.
     spelled = sorted(zip(keys, map(str, distinct), strict=True), key=lambda pair: pair[1])
-    written = {key: text.strip() for key, text in spelled if key not in GAPS and key not in gaps}
+    written = {key: text.strip() for key, text in spelled if key not in unrated}
     if threshold is None and len(written) > MAX_CLASSES:
         raise _too_many(len(written))
 
@@ -69,8 +86,8 @@ def code_values(
         row = int(np.isin(codes, [k for k, key in enumerate(keys) if key in words]).argmax())
         word = str(distinct[codes[row]])
         reason = "as others are" if threshold is None else "which threshold= needs"
-        advice = f"If it means not rated, pass missing={word!r}."
-        raise RowError(f"the rating {word!r} is not a number, {reason}. {advice}", row)
+        advice = {"if it means not rated": {"missing": [*listed(missing), word]}}
+        raise InputError(f"the rating {word!r} is not a number, {reason}.", row, advice=advice)
 
     if threshold is not None:
         table, scale = _cut_at(threshold, written)
@@ -86,7 +103,7 @@ def code_values(
 
 def code_target(y: Any) -> tuple[NDArray[np.int8], Scale]:
     """Like `code_values`, under scikit-learn's rule that the classes are `np.unique(y)`."""
-    codes, distinct = factorize(as_column(y))
+    codes, distinct = factorize(y := as_column(y))
     if len(distinct) > MAX_CLASSES:
         raise _too_many(len(distinct))
     distinct = np.asarray(distinct)
@@ -100,7 +117,15 @@ def code_target(y: Any) -> tuple[NDArray[np.int8], Scale]:
         raise ValueError("y contains infinity, which is no rating.")
     table = np.full(len(distinct) + 1, GAP, np.int8)
     classes, table[:-1][is_rated] = np.unique(rated, return_inverse=True)
-    return table[codes], Scale(classes, _worth(list(map(spell, classes))), tuple(map(str, classes)))
+    worth = _worth(list(map(spell, classes)))
+    if (order := order_of(y)) is not None:
+        worth = _steps(list(map(spell, order)))[order.get_indexer(classes)]
+    return table[codes], Scale(classes, worth, tuple(map(str, classes)))
+
+
+def order_of(column: Any) -> pd.Index | None:
+    """The categories of an ordered `Categorical`, from the worst to the best."""
+    return column.categories if isinstance(column, pd.Categorical) and column.ordered else None
 
 
 def encode(y: Any, scale: Scale, *, is_original: bool = False) -> NDArray[np.int8]:
@@ -120,7 +145,7 @@ def encode(y: Any, scale: Scale, *, is_original: bool = False) -> NDArray[np.int
     if scale.threshold is not None:
         numbers = [key for key in keys if key != "0" and to_number(key) is not None]
         original = {key: int(float(key) >= scale.threshold) for key in numbers} | original
-    rated = {key for key in keys if key not in GAPS}
+    rated = {key for key in keys if key not in GAPS or key in classes}
     if rated <= classes.keys() and not is_original:
         if rated <= original.keys() and any(GAP != original[key] != classes[key] for key in rated):
             raise ValueError(
@@ -135,9 +160,10 @@ def encode(y: Any, scale: Scale, *, is_original: bool = False) -> NDArray[np.int
     table = []
     for code, (key, value) in enumerate(zip(keys, distinct, strict=True)):
         if key not in known:
-            raise RowError(
+            raise InputError(
                 f"the rating {str(value)!r} is none of the known values "
-                f"({', '.join(scale.labels or map(str, scale.classes))}).",
+                f"({', '.join(scale.labels or map(str, scale.classes))}). To allow it, list it in "
+                "order= when you make the Ratings.",
                 int((codes == code).argmax()),
             )
         table.append(known[key] if original else exact.get(value, known[key]))
@@ -170,7 +196,27 @@ def whole_if_possible(numbers: NDArray[np.float64]) -> NDArray[Any]:
     return numbers.astype(np.int64) if is_whole.all() else numbers
 
 
-# The four kinds of scale. Each takes the original text of each key, and gives its class too.
+def _ordered(order: Any, gaps: dict[str, int]) -> Scale:
+    if isinstance(order, str | set | frozenset) or not np.iterable(order):
+        raise ValueError(f"order must list the ratings from the worst to the best, not {order!r}.")
+    order = [value for value in order if spell(value) not in gaps]
+    keys = list(map(spell, order))
+    if not 2 <= len(set(keys) - {"", "nan"}) == len(keys) <= MAX_CLASSES:
+        raise ValueError(f"order must list 2 to {MAX_CLASSES} distinct ratings: {listing(order)}.")
+    if None in map(to_number, keys):
+        return Scale(np.array(order), _steps(keys), tuple(map(str, order)))
+    return Scale(whole_if_possible(np.array(keys, float)), _steps(keys), tuple(keys))
+
+
+def _steps(keys: list[str]) -> NDArray[np.float64]:
+    """The values of ordered classes: 0 and 1 for two, rising numbers as they are, or 1, 2, 3."""
+    numbers = np.array(list(map(to_number, keys)), float)
+    if len(keys) > 2 and (np.diff(numbers) > 0).all():
+        return numbers
+    return np.arange(len(keys), dtype=float) + (len(keys) > 2)
+
+
+# The scales that values imply. Each takes the original text of each key, and gives its class too.
 
 
 def _cut_at(threshold: float, written: dict[str, str]) -> tuple[dict[str, int], Scale]:
@@ -222,9 +268,9 @@ def _positives(positive: Any, written: dict[str, Any]) -> set[str]:
     return keys
 
 
-def _too_many(count: int) -> ValueError:
-    return ValueError(
-        f"There are {count:,} distinct ratings, and the limit is {MAX_CLASSES}. Make them "
-        "binary with threshold=, or check whether the columns are in another order than "
-        "user, item, rating."
+def _too_many(count: int) -> InputError:
+    return InputError(
+        f"there are {count:,} distinct ratings, and the limit is {MAX_CLASSES}. The columns may be "
+        "in another order than user, item, rating.",
+        advice={"to make the ratings binary": {"threshold": ...}},
     )

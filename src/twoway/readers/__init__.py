@@ -31,6 +31,7 @@ def read_ratings(
     rating: str | int | None = None,
     threshold: float | None = None,
     positive: Any = None,
+    order: Any = None,
     missing: Any = None,
     duplicates: str = "error",
     layout: str | None = None,
@@ -73,7 +74,12 @@ def read_ratings(
         columns = {"user": user, "item": item, "rating": rating}
         table = _read(source, ROLES, layout, header, separator, encoding, sheet, members, **columns)
         return table.to_ratings(
-            codes, missing, threshold=threshold, positive=positive, duplicates=duplicates
+            codes,
+            missing,
+            threshold=threshold,
+            positive=positive,
+            order=order,
+            duplicates=duplicates,
         )
 
 

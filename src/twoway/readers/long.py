@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoway.ratings.columns import ROLES, RowError, find_columns, role_of
+from twoway.ratings.columns import ROLES, find_columns, role_of
+from twoway.ratings.errors import InputError
 from twoway.ratings.scales import GAPS, is_value, spell
 from twoway.readers.dialect import names_roles
 from twoway.readers.grid import Grid
@@ -158,9 +159,9 @@ def _check_ids(table: Table) -> None:
             continue
         if "\n" in "".join(map(str, ids.categories.tolist())):
             row = next(row for row, id_ in enumerate(ids) if "\n" in str(id_))
-            raise RowError(f"the {what} id runs over several lines; check its quotes.", row)
+            raise InputError(f"the {what} id runs over several lines; check its quotes.", row)
         if (gaps := ids.isna()).any():
-            raise RowError(f"the {what} id is missing.", int(gaps.argmax()))
+            raise InputError(f"the {what} id is missing.", int(gaps.argmax()))
 
 
 def _check_first_row(table: Table) -> None:
@@ -173,4 +174,4 @@ def _check_first_row(table: Table) -> None:
 
     columns = [column for column in (table.users, table.items, table.values) if column is not None]
     if len(table.users) > 3 and all(map(starts_with_name, columns)):
-        raise RowError(_HEADER_OR_NOT, 0)
+        raise InputError(_HEADER_OR_NOT, 0)

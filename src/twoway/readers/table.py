@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from twoway.ratings import Ratings
-from twoway.ratings.columns import RowError, as_column
+from twoway.ratings.columns import as_column
+from twoway.ratings.errors import InputError
 from twoway.ratings.ids import factorize, locate
 from twoway.ratings.matrices import refuse_zero_filling
 from twoway.ratings.scales import GAPS, listed, spell
@@ -36,11 +37,12 @@ class Table:
     def naming_lines(self) -> Iterator[None]:
         try:
             yield
-        except RowError as error:
-            rows = error.rows if self.origin is None else self.origin[list(error.rows)].tolist()
-            if self.lines is None:
-                raise RowError(error.cause, *rows) from None
-            raise ValueError(error.at("Line", list(dict.fromkeys(self.lines(rows))))) from None
+        except InputError as error:
+            if self.origin is not None:
+                error.moved(self.origin)
+            if self.lines and error.rows:
+                error.at(*dict.fromkeys(self.lines(error.rows)))
+            raise
 
     def take(self, keep: Any) -> "Table":
         rows = np.flatnonzero(keep)
@@ -64,7 +66,7 @@ class Table:
             if key not in codes and key not in GAPS:
                 cause = f"the code {key!r} is none of {', '.join(codes)}. Explain it with codes=."
                 with self.naming_lines():
-                    raise RowError(cause, int((found == k).argmax()))
+                    raise InputError(cause, int((found == k).argmax()))
         return replace(self, values=spread([codes.get(key) for key in keys], found), codes=None)
 
     def to_ratings(
