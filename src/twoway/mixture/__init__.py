@@ -1,1 +1,1 @@
-"""Fitting the slides' mixture to selections: what is written once for both backends."""
+"""Who picks what: the slides' mixture, and the selection model behind every list."""

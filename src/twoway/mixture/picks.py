@@ -1,0 +1,107 @@
+"""The selection model of one fitted estimator, worked out when it is first needed."""
+
+from functools import cached_property
+from threading import RLock
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from twoway.arrays import rows_of
+from twoway.mixture import regression
+from twoway.mixture.regression import MAX_RANK, Regression, as_picks
+from twoway.ratings import Ratings
+from twoway.reference.notation import Array
+
+BROAD_RANK = 32  # the components that say who is like whom; the rest tell single ids apart
+
+
+class Vectors(NamedTuple):
+    """What some ids picked or were picked by, in brief."""
+
+    vectors: Array  # [id, k]
+    counts: Array  # [id]
+
+
+class Learned(NamedTuple):
+    """All that a model file holds of the picks."""
+
+    regression: Regression
+    mean_worth: float  # of the ratings at the fit; a rating above it is a like
+    users: Vectors | None = None  # only where the ratings, from which they follow, are left out
+
+
+class Picks:
+    """Who picks what in some ratings.
+
+    Most fits are only asked to predict, so the work waits for the first list. Its result depends
+    only on the ratings: on those at the fit, and on the whole of those that were folded in since.
+    """
+
+    def __init__(self, ratings: Ratings, learned: Learned | None = None) -> None:
+        self.ratings = ratings
+        self._learned = learned
+        self._origin: tuple[Picks, Array] | None = None  # and the users who have changed since
+        self._lock = RLock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Picks, (self.ratings, self.learned)
+
+    def extended(self, ratings: Ratings, users: Array) -> "Picks":
+        """The picks of extended ratings, in which only these users have new rows."""
+        origin, changed = self._origin or (self, users[:0])
+        newer = Picks(ratings)
+        newer._origin = origin, np.union1d(changed, users)
+        return newer
+
+    @property
+    def learned(self) -> Learned:
+        with self._lock:
+            if self._learned is None:
+                self._learned, self._origin = self._learn(), None
+            return self._learned
+
+    def _learn(self) -> Learned:
+        ratings = self.ratings
+        if self._origin is None:
+            shares = np.bincount(ratings.values, minlength=len(ratings.classes)) / len(ratings)
+            mean_worth = np.nan if ratings.worth is None else shares @ ratings.worth
+            return Learned(regression.fit(all_picks(ratings)), mean_worth)
+        origin, users = self._origin
+        folded = origin.learned.regression.fold_in(origin._rows(users), self._rows(users))
+        return origin.learned._replace(regression=folded)
+
+    def _rows(self, users: Array) -> csr_array:
+        row, at = rows_of(self.ratings.users, users)
+        return as_picks(row, self.ratings.items[at], (len(users), self.ratings.n_items))
+
+    def users(self, codes: Array, rank: int = MAX_RANK) -> Vectors:
+        """These users' vectors and counts. The code -1 is a stranger, who has no picks."""
+        if (stored := self.learned.users) is not None:
+            is_known = codes >= 0
+            return Vectors(
+                stored.vectors[codes, :rank] * is_known[:, None], stored.counts[codes] * is_known
+            )
+        rows = self._rows(codes)
+        return Vectors(self.learned.regression.user_vectors(rows, rank), rows.sum(axis=1))
+
+    def outlines(self, side: str) -> Vectors:
+        """Every "user" or "item" in the broad components.
+
+        The product of two vectors is about the number of picks that the two ids share.
+        """
+        return self._user_outlines if side == "user" else self._item_outlines
+
+    @cached_property
+    def _user_outlines(self) -> Vectors:
+        return self.users(np.arange(self.ratings.n_users), BROAD_RANK)
+
+    @cached_property
+    def _item_outlines(self) -> Vectors:
+        model = self.learned.regression
+        vectors = model.item_vectors(np.arange(self.ratings.n_items), BROAD_RANK)
+        return Vectors(vectors / np.sqrt(model.variances[:BROAD_RANK] + 1e-6), model.counts)
+
+
+def all_picks(ratings: Ratings) -> csr_array:
+    return as_picks(ratings.users, ratings.items, (ratings.n_users, ratings.n_items))

@@ -1,0 +1,147 @@
+"""The selection model: the chance that each item is a user's next pick, given her picks so far.
+
+A pick is an item that a user rated or clicked. X is the users × items matrix of picks, and n_a the
+number of picks of item a. Each column of X is regressed on all of X, as in EASE (Steck, 2019),
+with the ridge penalty λ (n_a + 100) on the coefficients of item a. The leading singular vectors
+solve this for every λ at once, and need no items × items table:
+
+    D = diag(n_a + 100)^(−1/2),    X D ≈ U diag(e)^(1/2) V'
+
+    z_u = x_u D V                                  user u's vector
+    c_a = Σ_{u picked a} z_u = e V_a / D_a         item a's vector
+    fit(u, a) = Σ_k z_uk c_ak / (e_k + λ_u)
+
+A few picks are a noisy sample of what a user will pick, so her penalty is larger:
+
+    λ_u = λ (1 + (n̄ / 3 n_u)²),    n̄ = the mean of the users' counts n_u
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.utils.extmath import randomized_svd
+
+from twoway.arrays import renumber
+from twoway.mixture.validation import Trial, hide_some
+from twoway.reference.notation import Array
+
+BASE_PENALTY = 100  # in picks; it keeps the accidents among rare items out of the components
+PENALTIES = 2.0, 1.0, 4.0, 0.5, 8.0, 32.0, 256.0  # the λ that are tried; a tie goes to the first
+PRIOR_PICKS = 0.25  # how many of the population's picks are added to each user's
+MIN_RANK, MAX_RANK = 32, 256
+MAX_CELLS = 1 << 25  # in the vectors of all users and items; a larger log gets a lower rank
+
+
+class Regression(NamedTuple):
+    """A fitted selection model. Folding in changes only its last three fields."""
+
+    directions: Array  # V, as [item, k]
+    variances: Array  # e, the largest first
+    scales: Array  # D, with 0 for an item that nobody had picked
+    penalty: float  # λ
+    mean_count: float  # n̄
+    counts: Array  # n_a, for the items that were folded in too
+    changed_items: Array  # the sorted codes of the items that folded-in users have picked
+    changes: Array  # what folding in has added to their c_a, as [changed item, k]
+
+    def user_vectors(self, picks: csr_array, rank: int = MAX_RANK) -> Array:
+        """z_u for each row. Items that came after the fit say nothing of a user."""
+        known = picks[:, : len(self.scales)]
+        items, columns = renumber(known.indices, len(self.scales))
+        weights = known.data * self.scales[known.indices]
+        used = csr_array((weights, columns, known.indptr), (picks.shape[0], len(items)))
+        return used @ self.directions[items, :rank]
+
+    def item_vectors(self, items: Array, rank: int = MAX_RANK) -> Array:
+        """c_a for these items."""
+        vectors = np.zeros((len(items), len(self.variances[:rank])), np.float32)
+        is_old = items < len(self.scales)
+        old = items[is_old]
+        vectors[is_old] = self.directions[old, :rank] * _inverse(self.scales[old])[:, None]
+        vectors *= self.variances[:rank]
+        is_changed = np.isin(items, self.changed_items)
+        vectors[is_changed] += self.changes[self.changed_items.searchsorted(items[is_changed]), :rank]
+        return vectors
+
+    def coefficients(self, vectors: Array, counts: Array) -> Array:
+        """z_uk / (e_k + λ_u), for users with these vectors and numbers of picks."""
+        penalties = self.penalty * (1 + (self.mean_count / 3 / np.maximum(counts, 1)) ** 2)
+        return (vectors / (self.variances + penalties[:, None])).astype(np.float32)
+
+    def chances(self, vectors: Array, counts: Array) -> Array:
+        """P(a | u) as [user, item]: her positive fits scaled to n_u, plus the prior, normalized."""
+        coefficients = self.coefficients(vectors, counts)
+        fits = np.zeros((len(vectors), len(self.counts)))
+        fits[:, : len(self.scales)] = coefficients * self.variances @ self.directions.T
+        fits[:, : len(self.scales)] *= _inverse(self.scales)
+        fits[:, self.changed_items] += coefficients @ self.changes.T
+        return _as_chances(fits, counts, self.counts)
+
+    def fold_in(self, before: csr_array, after: csr_array) -> "Regression":
+        """Replace some users' picks in the sums c_a and n_a, so the order cannot matter."""
+        items = np.union1d(self.changed_items, np.r_[before.indices, after.indices])
+        changes = np.zeros((len(items), len(self.variances)))
+        changes[items.searchsorted(self.changed_items)] = self.changes
+        counts = np.pad(self.counts, (0, after.shape[1] - len(self.counts)))
+        for picks, sign in (before, -1), (after, 1):
+            touched, columns = renumber(picks.indices, len(counts))
+            by_item = csr_array((picks.data, columns, picks.indptr), (picks.shape[0], len(touched))).T
+            changes[items.searchsorted(touched)] += sign * by_item @ self.user_vectors(picks).astype(float)
+            counts[touched] += sign * by_item.sum(axis=1)
+        return self._replace(counts=counts, changed_items=items, changes=changes)
+
+
+def as_picks(users: Array, items: Array, shape: tuple[int, int]) -> csr_array:
+    """X. A pick that was made k times counts √k."""
+    return csr_array((np.ones(len(users), np.float32), (users, items)), shape).sqrt()
+
+
+def fit(picks: csr_array) -> Regression:
+    """Fit with the penalty that best finds hidden picks. The same picks give the same model."""
+    picks = picks[np.flatnonzero(np.diff(picks.indptr))]
+    trial = hide_some(picks, np.random.default_rng(0))
+    return decompose(picks, best_on(trial)[0])
+
+
+def best_on(trial: Trial) -> tuple[float, Array]:
+    """The best penalty for a trial, and its chances as [probe, ranked item]."""
+    if not len(trial.users):
+        return PENALTIES[0], np.empty(trial.is_hidden.shape)
+    model, shown = decompose(trial.shown, 0), trial.shown[trial.users]
+    users, counts = model.user_vectors(shown), shown.sum(axis=1)
+    items = model.item_vectors(trial.items)
+
+    def chances(penalty: float) -> Array:
+        fits = model._replace(penalty=penalty).coefficients(users, counts) @ items.T
+        return _as_chances(fits, counts, model.counts[trial.items])
+
+    best = max(PENALTIES, key=lambda penalty: trial.quality(chances(penalty)))
+    return best, chances(best)
+
+
+def decompose(picks: csr_array, penalty: float) -> Regression:
+    """The model with this penalty, for users who all have picks."""
+    counts = picks.sum(axis=0, dtype=float)
+    picked = np.flatnonzero(counts)
+    scales = ((counts > 0) / np.sqrt(counts + BASE_PENALTY)).astype(np.float32)
+    scaled = csr_array(picks[:, picked] * scales[picked])
+    rank = min(np.clip(MAX_CELLS // sum(scaled.shape), MIN_RANK, MAX_RANK), *scaled.shape)
+    _, spreads, vectors = randomized_svd(scaled, rank, n_iter=3, random_state=0)
+    directions = np.zeros((len(counts), rank), np.float32)
+    directions[picked] = vectors.T
+    unchanged = np.empty(0, int), np.empty((0, rank))
+    mean_count = counts.sum() / picks.shape[0]
+    return Regression(directions, spreads**2, scales, penalty, mean_count, counts, *unchanged)
+
+
+def _as_chances(fits: Array, user_counts: Array, item_counts: Array) -> Array:
+    np.maximum(fits, 0, out=fits)
+    fits *= (user_counts * _inverse(fits.sum(axis=1)))[:, None]
+    fits += PRIOR_PICKS * item_counts / item_counts.sum()
+    fits /= fits.sum(axis=1, keepdims=True)
+    return fits
+
+
+def _inverse(values: Array) -> Array:
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
