@@ -72,8 +72,8 @@ class Picks:
         return origin.learned._replace(regression=folded)
 
     def _rows(self, users: Array) -> csr_array:
-        row, at = rows_of(self.ratings.users, users)
-        return as_picks(row, self.ratings.items[at], (len(users), self.ratings.n_items))
+        row, items = picked_by(self.ratings, users)
+        return as_picks(row, items, (len(users), self.ratings.n_items))
 
     def users(self, codes: Array, rank: int = MAX_RANK) -> Vectors:
         """These users' vectors and counts. The code -1 is a stranger, who has no picks."""
@@ -101,6 +101,13 @@ class Picks:
         model = self.learned.regression
         vectors = model.item_vectors(np.arange(self.ratings.n_items), BROAD_RANK)
         return Vectors(vectors / np.sqrt(model.variances[:BROAD_RANK] + 1e-6), model.counts)
+
+
+def picked_by(ratings: Ratings, users: Array) -> tuple[Array, Array]:
+    """For each rating by one of these users: which of them, and the item."""
+    theirs = ratings.rows_of("user", users)
+    row, at = rows_of(theirs.users, users)
+    return row, theirs.items[at]
 
 
 def all_picks(ratings: Ratings) -> csr_array:

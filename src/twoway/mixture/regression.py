@@ -39,8 +39,9 @@ class Regression(NamedTuple):
     directions: Array  # V, as [item, k]
     variances: Array  # e, the largest first
     scales: Array  # D, with 0 for an item that nobody had picked
-    penalty: float  # λ
     mean_count: float  # n̄
+    penalty: float  # λ
+    lift: float  # its NDCG on hidden picks over popularity's; 1 where picks say nothing of a user
     counts: Array  # n_a, for the items that were folded in too
     changed_items: Array  # the sorted codes of the items that folded-in users have picked
     changes: Array  # what folding in has added to their c_a, as [changed item, k]
@@ -54,7 +55,7 @@ class Regression(NamedTuple):
         return used @ self.directions[items, :rank]
 
     def item_vectors(self, items: Array, rank: int = MAX_RANK) -> Array:
-        """c_a for these items."""
+        """c_a for these items, in the first `rank` components."""
         vectors = np.zeros((len(items), len(self.variances[:rank])), np.float32)
         is_old = items < len(self.scales)
         old = items[is_old]
@@ -99,16 +100,18 @@ def as_picks(users: Array, items: Array, shape: tuple[int, int]) -> csr_array:
 
 def fit(picks: csr_array) -> Regression:
     """Fit with the penalty that best finds hidden picks. The same picks give the same model."""
-    picks = picks[np.flatnonzero(np.diff(picks.indptr))]
-    trial = hide_some(picks, np.random.default_rng(0))
-    return decompose(picks, best_on(trial)[0])
+    trial, model = hide_some(picks), decompose(picks)
+    if not len(trial.users):
+        return model
+    penalty, chances = best_on(trial)
+    by_popularity = np.broadcast_to(trial.shown.sum(axis=0)[trial.items], chances.shape)
+    lift = (trial.quality(chances) + 1) / (trial.quality(by_popularity) + 1)
+    return model._replace(penalty=penalty, lift=max(lift, 1))
 
 
 def best_on(trial: Trial) -> tuple[float, Array]:
     """The best penalty for a trial, and its chances as [probe, ranked item]."""
-    if not len(trial.users):
-        return PENALTIES[0], np.empty(trial.is_hidden.shape)
-    model, shown = decompose(trial.shown, 0), trial.shown[trial.users]
+    model, shown = decompose(trial.shown), trial.shown[trial.users]
     users, counts = model.user_vectors(shown), shown.sum(axis=1)
     items = model.item_vectors(trial.items)
 
@@ -120,19 +123,20 @@ def best_on(trial: Trial) -> tuple[float, Array]:
     return best, chances(best)
 
 
-def decompose(picks: csr_array, penalty: float) -> Regression:
-    """The model with this penalty, for users who all have picks."""
+def decompose(picks: csr_array) -> Regression:
+    """The model before its penalty is chosen. Ids with no picks have no part in it."""
     counts = picks.sum(axis=0, dtype=float)
-    picked = np.flatnonzero(counts)
+    users, items = np.flatnonzero(np.diff(picks.indptr)), np.flatnonzero(counts)
     scales = ((counts > 0) / np.sqrt(counts + BASE_PENALTY)).astype(np.float32)
-    scaled = csr_array(picks[:, picked] * scales[picked])
+    scaled = csr_array(picks[users][:, items] * scales[items])
     rank = min(np.clip(MAX_CELLS // sum(scaled.shape), MIN_RANK, MAX_RANK), *scaled.shape)
     _, spreads, vectors = randomized_svd(scaled, rank, n_iter=3, random_state=0)
     directions = np.zeros((len(counts), rank), np.float32)
-    directions[picked] = vectors.T
-    unchanged = np.empty(0, int), np.empty((0, rank))
-    mean_count = counts.sum() / picks.shape[0]
-    return Regression(directions, spreads**2, scales, penalty, mean_count, counts, *unchanged)
+    directions[items] = vectors.T
+    mean_count, unchanged = counts.sum() / len(users), (np.empty(0, int), np.empty((0, rank)))
+    return Regression(
+        directions, spreads**2, scales, mean_count, PENALTIES[0], 1.0, counts, *unchanged
+    )
 
 
 def _as_chances(fits: Array, user_counts: Array, item_counts: Array) -> Array:

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 from scipy.sparse import csr_array
 
 from twoway.arrays import best_in_each_row, places_in_runs
@@ -30,15 +29,17 @@ class Trial(NamedTuple):
         return ndcg(row, self.is_hidden[row, item], self.is_hidden.sum(axis=1), LIST_LENGTH).sum()
 
 
-def hide_some(picks: csr_array, rng: Generator) -> Trial:
-    sizes = np.diff(picks.indptr)
+def hide_some(picks: csr_array) -> Trial:
+    """A trial that is always the same for the same picks."""
+    sizes, rng = np.diff(picks.indptr), np.random.default_rng(0)
     eligible = np.flatnonzero(sizes > 1)
     probes = np.sort(rng.permutation(eligible)[:MAX_PROBES])
     theirs = np.flatnonzero(np.repeat(np.isin(np.arange(len(sizes)), probes), sizes))
     shown = picks.copy()
     shown.data[theirs[rng.random(len(theirs)) < HIDDEN_SHARE]] = 0
     shown.eliminate_zeros()
-    items = np.argsort(-picks.sum(axis=0), kind="stable")[:MAX_ITEMS]
+    counts = picks.sum(axis=0)
+    items = np.argsort(-counts, kind="stable")[: min(MAX_ITEMS, np.count_nonzero(counts))]
     is_picked, is_shown = (matrix[probes][:, items].toarray() > 0 for matrix in (picks, shown))
     is_hidden = is_picked & ~is_shown
     has_both = is_hidden.any(axis=1) & is_shown.any(axis=1)
