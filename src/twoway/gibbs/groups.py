@@ -1,46 +1,41 @@
-"""The groups, for reading. Labels differ from chain to chain, so they come from one chain."""
-
-from typing import NamedTuple
+"""What the tables of groups need of a posterior."""
 
 import numpy as np
 
-from twoway.gibbs.posterior import Posterior, Side
-from twoway.gibbs.samples import by_group
+from twoway.gibbs.posterior import Posterior
 from twoway.reference.notation import Array
 
-UNUSED = 0.005  # a group with less than this share of the ratings is left out, unless...
-MAIN = 0.5  # ...some id belongs to it by this much
+
+def draw_expectations(
+    posterior: Posterior, users: Array, items: Array, values: Array, n_draws: int
+) -> Array:
+    """Σ_r P(r | u, d, ψ) values[r] in evenly spaced samples, as [sample, user, item]."""
+    samples = np.arange(n_draws) * len(posterior.table) // n_draws
+    own, other = (
+        side.samples[side.doubles[ids][:, samples], samples].swapaxes(0, 1)
+        for side, ids in ((posterior.users, users), (posterior.items, items))
+    )
+    table = posterior.table[samples] @ values.astype(np.float32)
+    return own @ table @ other.swapaxes(1, 2)
 
 
-class Groups(NamedTuple):
-    used: Array  # the groups' numbers in the chain, largest first
-    memberships: Array  # [id, used group]
+def latent_groups(
+    posterior: Posterior, grouped: tuple[bool, bool], chain: int
+) -> tuple[Array, Array, Array]:
+    """One chain's means of P(u* | u), P(d* | d) and θ_R, the last as [u* or u, d* or d, r].
 
-
-def best_chain(posterior: Posterior) -> slice:
-    """The kept samples of the chain that fits the ratings best."""
-    history = posterior.history
-    best = history.traces[:, history.phases[1] :, 0].mean(axis=1).argmax()
-    return slice(best * len(history.kept), (best + 1) * len(history.kept))
-
-
-def groups_of(side: Side, chain: slice) -> Groups:
-    memberships = side.samples[:-1, chain].mean(axis=1, dtype=float)
-    shares = np.average(memberships, axis=0, weights=side.habits.counts[:-1])
-    by_size = np.argsort(-memberships.sum(axis=0), kind="stable")
-    used = by_size[((shares >= UNUSED) | (memberships.max(axis=0) >= MAIN))[by_size]]
-    memberships = memberships[:, used]
-    return Groups(used, memberships / memberships.sum(axis=1, keepdims=True))
-
-
-def rating_table(posterior: Posterior, worth: Array, grouped: tuple[bool, bool]) -> Array:
-    """The expected worth of a rating, by used group or, where a side is not grouped, by id."""
+    Only within a chain do the groups keep their numbers. The rows of a side that is not grouped
+    are part of θ_R, and mean nothing alone.
+    """
+    n_kept = len(posterior.history.kept)
+    samples = slice(chain * n_kept, (chain + 1) * n_kept)
+    users, items, table = (
+        posterior.users.samples[:-1, samples].mean(axis=1, dtype=float),
+        posterior.items.samples[:-1, samples].mean(axis=1, dtype=float),
+        posterior.table[samples].mean(axis=0, dtype=float),
+    )
     if not grouped[0]:
-        return rating_table(posterior.exchanged(), worth, grouped[::-1]).T
-    chain = best_chain(posterior)
-    table = posterior.table[chain] @ worth
-    if grouped[1]:
-        means = table.mean(axis=0)[:, groups_of(posterior.items, chain).used]
-    else:
-        means = by_group(posterior.items.samples[:-1, chain], table[..., None]).mean(axis=(1, 2)).T
-    return means[groups_of(posterior.users, chain).used]
+        table = np.tensordot(users, table, 1)
+    if not grouped[1]:
+        table = items @ table
+    return users, items, table

@@ -16,7 +16,8 @@ from twoway.gibbs.plan import AS_PUBLISHED, TABLE_5, make_plan
 from twoway.gibbs.posterior import Posterior
 from twoway.gibbs.samples import by_group, mean_table
 from twoway.gibbs.stopping import advice
-from twoway.models.groups import ShowsGroups
+from twoway.models.bayesian import BayesianModel
+from twoway.models.latent_groups import ShowsLatentGroups
 from twoway.models.questions import AsksQuestions
 from twoway.models.rating_model import as_triplets, levels_of
 from twoway.progress import progress_bar
@@ -26,7 +27,7 @@ from twoway.reference.notation import Array
 from twoway.storage.gibbs import POSTERIOR
 
 
-class GibbsModel(ShowsGroups, AsksQuestions):
+class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
     """The base of the paper's models. Its parameters, all but the groups by keyword only:
 
     n_user_groups, n_item_groups : K_U and K_D, up to 256. None follows the data. A model that

@@ -14,7 +14,7 @@ from scipy.special import digamma, gammaln, polygamma
 from sklearn.exceptions import ConvergenceWarning
 
 from twoway.checks import check_count, check_memory, check_number, make_rng
-from twoway.models.rating_model import RatingModel
+from twoway.models.groups import ShowsGroups
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings
 from twoway.reference.notation import MAX_GROUPS, Array
@@ -42,7 +42,7 @@ ESTIMATES = Layout(
 )
 
 
-class VariationalURP(RatingModel):
+class VariationalURP(ShowsGroups):
     """The Variational URP of section 2.1: P(r | u, d) = Σ_u* γ(u)_u* θ_R(u*, d)_r / Σ γ(u).
 
     An unknown user gets the prior's mix of groups, and an unknown item each group's usual ratings.
@@ -58,6 +58,7 @@ class VariationalURP(RatingModel):
     """
 
     _layouts: ClassVar = {"fitted": ESTIMATES}
+    _grouped = True, False
 
     def __init__(
         self,
@@ -80,20 +81,6 @@ class VariationalURP(RatingModel):
     def as_published(cls, n_user_groups: int = 4, **overrides: Any) -> Self:
         """With θ_R at its maximum likelihood, which is the cause of its row in Table 3."""
         return cls(n_user_groups, smoothing=0.0).set_params(**overrides)
-
-    @property
-    def user_groups_(self) -> pd.DataFrame:
-        """Each user's expected share in each group, the largest group first."""
-        users = self.ratings_.user_ids.rename("user")
-        shares = pd.DataFrame(_shares(self._fitted.gamma[:-1]), users)
-        return shares.rename_axis(columns="user_group")
-
-    @property
-    def rating_table_(self) -> pd.DataFrame:
-        """Each group's expected rating of each item."""
-        table = (self._worth @ self._fitted.theta_R[:-1]).T
-        items = self.ratings_.item_ids.rename("item")
-        return pd.DataFrame(table, columns=items).rename_axis("user_group")
 
     @property
     def bounds_(self) -> pd.Series:
@@ -153,6 +140,17 @@ class VariationalURP(RatingModel):
 
     def _scores(self, users: Array) -> Array:
         return _shares(self._fitted.gamma[users]) @ (self._worth @ self._fitted.theta_R[:-1]).T
+
+    def _draw_expectations(self, users: Array, items: Array, values: Array, n_draws: int) -> Array:
+        gamma, theta_R, _ = self._fitted
+        beta_U = np.random.default_rng(0).gamma(gamma[users], size=(n_draws, *gamma[users].shape))
+        return (beta_U + TINY) / (beta_U + TINY).sum(2, keepdims=True) @ (values @ theta_R[items]).T
+
+    def _rating_counts(self) -> tuple[Array, Array]:
+        gamma, theta_R, _ = self._fitted
+        users = (gamma[:-1] - gamma[-1]).sum(axis=1).round().clip(0)
+        is_rated = (theta_R[:-1] != theta_R[-1]).any(axis=(1, 2)) | (len(theta_R) == 2)
+        return users, is_rated * users.sum() / is_rated.sum()  # θ_R does not say by how many
 
     def _profiles(self, side: str) -> Array:
         users, items = _shares(self._fitted.gamma[:-1]), self._fitted.theta_R[:-1]
