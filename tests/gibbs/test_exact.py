@@ -114,9 +114,11 @@ def test_a_folded_in_newcomer_gets_her_exact_posterior(sharp_blocs, estimator, s
     model.set_params(alpha_user=0.5, alpha_item=0.5, alpha_rating=2.0, start="spectral")
     model.set_params(**groups(estimator, 2, 2)).fit(*sharp_blocs)
     other = "item" if side == "user" else "user"
-    table = model.rating_table_.to_numpy()
+    latent = model.latent_groups()
+    table = latent.rating_table.to_numpy()
     table = table if side == "user" else table.T
-    theirs = getattr(model, f"{other}_groups_", np.eye(table.shape[1]))
+    theirs = getattr(latent, f"{other}_groups")
+    theirs = np.eye(table.shape[1]) if theirs is None else theirs
     points = (np.arange(200) + 0.5) / 200
     if hasattr(model, f"{side}_groups_"):  # her mix of the two groups is unknown
         mix = stats.beta.ppf(points, 0.5, 0.5)

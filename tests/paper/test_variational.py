@@ -78,7 +78,8 @@ def test_groups_follow_the_parties(senate):
 def test_tables_rankings_and_distances_match_the_predictions(model, senate):
     pairs = [(user, item) for user in senate.user_ids for item in senate.item_ids]
     table = model.predict_rating(pairs).reshape(senate.n_users, -1)
-    assert np.allclose(model.user_groups_ @ model.rating_table_, table)
+    latent = model.latent_groups()
+    assert np.allclose(latent.user_groups @ latent.rating_table, table)
     best = model.recommend(senate.user_ids[0], 1, exclude_seen=False)
     assert best.probability[0] == pytest.approx(table[0].max())
     for rows, near in (

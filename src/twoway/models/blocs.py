@@ -197,7 +197,9 @@ class BlocFinder:
 
     def _places(self, side: int) -> Array:
         """The sampled ids on the main axes of their predictions, as [chain, id, component]."""
-        rows = self.by_chain.swapaxes(1, 1 + side) * np.sqrt(self.samples[1 - side].weights)[:, None]
+        rows = (
+            self.by_chain.swapaxes(1, 1 + side) * np.sqrt(self.samples[1 - side].weights)[:, None]
+        )
         rows = rows.reshape(*rows.shape[:2], -1)
         rows -= rows.mean(axis=(0, 1))
         return rows @ randomized_svd(rows.mean(axis=0), N_COMPONENTS, random_state=0)[2].T

@@ -1,6 +1,7 @@
 """What is known of the ids, for tables and plots: labels such as the party, and names."""
 
 from collections.abc import Hashable, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from twoway.ratings import Ratings
 from twoway.ratings.ids import locate
 
-Labels = Hashable | Mapping | pd.Series  # a column of the info, or a label for each id
+Labels: TypeAlias = Hashable | Mapping | pd.Series  # a column of the info, or a label for each id
 OTHERS, UNLABELLED = "others", "unlabelled"
 
 

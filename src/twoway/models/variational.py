@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from twoway.checks import check_count, check_memory, check_number, make_rng
 from twoway.models.groups import ShowsGroups
+from twoway.models.latent_groups import LatentGroups
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings
 from twoway.reference.notation import MAX_GROUPS, Array
@@ -81,6 +82,29 @@ class VariationalURP(ShowsGroups):
     def as_published(cls, n_user_groups: int = 4, **overrides: Any) -> Self:
         """With θ_R at its maximum likelihood, which is the cause of its row in Table 3."""
         return cls(n_user_groups, smoothing=0.0).set_params(**overrides)
+
+    def latent_groups(self) -> LatentGroups:
+        """The parameters: each user's expected β_U, and θ_R. Their product is the predictions.
+
+        To describe data, use `user_groups_`: these would divide the users even if they were noise.
+
+        Returns
+        -------
+        LatentGroups
+            The frames `user_groups` and `rating_table`, laid out as `user_groups_` and
+            `rating_table_` are, with all K_U groups. `item_groups` is None.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> model = VariationalURP(2, random_state=0).fit(twoway.datasets.senate())
+        >>> model.latent_groups().rating_table.shape
+        (2, 672)
+        """
+        gamma, theta_R, _ = self._fitted
+        table = (self._shown_values @ theta_R[:-1]).transpose(2, 0, 1)
+        users = self._membership_table("user", _shares(gamma[:-1]))
+        return LatentGroups(users, None, self._rating_table(table))
 
     @property
     def bounds_(self) -> pd.Series:
