@@ -203,11 +203,11 @@ def test_the_tables_follow_a_refit_and_do_not_keep_a_model_alive(clear):
 
 @pytest.mark.parametrize("estimator", GIBBS)
 def test_the_latent_groups_give_the_chains_predictions(estimator, clear):
-    model = fit(estimator, clear, 4, 3, n_chains=1)
+    model = fit(estimator, clear, 4, 3, n_chains=1, logistic_weight=0)
     users, items, table = model.latent_groups()
     table = table if users is None else users @ table
     table = table if items is None else table @ items.T
-    assert abs(table.to_numpy().ravel() - model.predict_rating(clear)).mean() < 0.03
+    assert abs(table.to_numpy().ravel() - model.predict_rating(clear)).mean() < 0.01
 
 
 def test_bad_arguments_are_named(model, clear):
