@@ -90,3 +90,14 @@ def test_the_own_folder_comes_first_and_is_checked(replies, tmp_path):
     (tmp_path / "u.data").write_bytes(CONTENTS[:8])
     with pytest.raises(ValueError, match="checksum"):
         datasets.movielens()
+
+
+def test_the_archive_that_the_error_names_is_read_with_its_films_and_viewers(replies, tmp_path):
+    with zipfile.ZipFile(tmp_path / "mock.zip", "w") as archive:
+        archive.writestr("ml/u.data", CONTENTS)
+        archive.writestr("ml/u.user", "1|30|F|none|00000\n")
+        film = "2|Café (Le) (1994)|01-Jan-1995||url|0|1" + "|0" * 16 + "|1\n"
+        archive.writestr("ml/u.item", film.encode("latin-1"))
+    stars = datasets.movielens(download=False)
+    assert stars.item_info.loc[2].tolist() == ["Café (Le)", ["Action", "Western"], 1994]
+    assert stars.user_info.loc[1].to_dict() == {"age": 30, "gender": "F", "occupation": "none"}

@@ -1,11 +1,13 @@
 """Find a data set's file: in the folder `TWOWAY_DATA`, in the cache, or by downloading it."""
 
+import hashlib
 import os
-import tempfile
 import zipfile
 from pathlib import Path, PurePosixPath
 
 import pooch
+
+from twoway.storage.atomic import replacing
 
 _WHIP = (
     "https://raw.githubusercontent.com/publicwhip/publicwhip/"
@@ -52,42 +54,50 @@ SOURCES = {
 def fetch(name: str, download: bool = True) -> Path:
     """The path of a file in `SOURCES`, whose checksum has been verified."""
     url, checksum = SOURCES[name]
-    folder = os.environ.get("TWOWAY_DATA")
-    if folder and (own := Path(folder).expanduser() / name).is_file():
-        if pooch.file_hash(str(own)) != checksum:
+    cache = Path(pooch.os_cache("twoway"))
+    own = Path(os.environ.get("TWOWAY_DATA") or cache).expanduser()
+    archive = PurePosixPath(url).name if url.endswith(".zip") else None
+    if own != cache and (own / name).is_file():
+        if pooch.file_hash(str(own / name)) != checksum:
             raise ValueError(
-                f"{own} is not the published file: its checksum differs. Remove it, or read it "
-                "with twoway.read_ratings."
+                f"{own / name} is not the published file: its checksum differs. Remove it, or "
+                "read it with twoway.read_ratings."
             )
-        return own
-    cached = Path(pooch.os_cache("twoway")) / name
-    if cached.is_file() and pooch.file_hash(str(cached)) == checksum:
-        return cached
+        return own / name
+    if (cache / name).is_file() and pooch.file_hash(str(cache / name)) == checksum:
+        return cache / name
     reason = "downloading is turned off"
-    if download:
-        try:
-            return _download(url, checksum, cached)
-        except (OSError, ValueError, zipfile.BadZipFile) as error:
-            cause = error if type(error) is ValueError else type(error).__name__
-            reason = f"the download failed ({cause})"
+    try:
+        if archive and (own / archive).is_file():
+            return _keep(own / archive, name, checksum, cache)
+        if download:
+            cache.mkdir(parents=True, exist_ok=True)
+            with pooch.utils.temporary_file(cache) as draft:
+                pooch.HTTPDownloader(timeout=30)(url, draft, None)
+                return _keep(Path(draft), name, checksum, cache)
+    except (OSError, ValueError, zipfile.BadZipFile) as error:
+        reason = (
+            f"getting it failed ({error if type(error) is ValueError else type(error).__name__})"
+        )
     raise FileNotFoundError(
-        f"{name} is not in TWOWAY_DATA or in {cached.parent}, and {reason}. Get it from {url}, "
+        f"{name} is not in TWOWAY_DATA or in {cache}, and {reason}. Get it from {url}, "
         "put it in a folder, and set the environment variable TWOWAY_DATA to that folder."
     )
 
 
-def _download(url: str, checksum: str, target: Path) -> Path:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        path = Path(folder, "download")
-        pooch.HTTPDownloader(timeout=30)(url, str(path), None)
-        if url.endswith(".zip"):
-            with zipfile.ZipFile(path) as archive:
-                names = [
-                    name for name in archive.namelist() if PurePosixPath(name).name == target.name
-                ]
-                data = archive.read(names[0]) if names else b""
-            path.write_bytes(data)
-        if pooch.file_hash(str(path)) != checksum:
-            raise ValueError("its checksum differs from the published file's")
-        return path.replace(target)
+def _keep(source: Path, name: str, checksum: str, cache: Path) -> Path:
+    """Put a checked file in the cache, with those of its archive that describe its ids."""
+    if zipfile.is_zipfile(source):
+        with zipfile.ZipFile(source) as archive:
+            paths = {PurePosixPath(path).name: path for path in archive.namelist()}
+            wanted = [each for each in ("u.item", "u.user", name) if each in paths]
+            contents = {each: archive.read(paths[each]) for each in wanted}
+    else:
+        contents = {name: source.read_bytes()}
+    if hashlib.sha256(contents.get(name, b"")).hexdigest() != checksum:
+        raise ValueError("its checksum differs from the published file's")
+    cache.mkdir(parents=True, exist_ok=True)
+    for each, data in contents.items():
+        with replacing(cache / each) as file:
+            file.write(data)
+    return cache / name
