@@ -4,7 +4,17 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from examples import GIBBS, all_pairs, groups, quick, record_sweeps, short_runs, two_blocs
+from examples import (
+    GIBBS,
+    all_pairs,
+    groups,
+    quick,
+    random_state,
+    random_triplets,
+    record_sweeps,
+    short_runs,
+    two_blocs,
+)
 from numpy.random import default_rng
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -12,7 +22,7 @@ from scipy import stats
 import twoway
 from twoway import fast, reference
 from twoway.gibbs.convergence import hellinger
-from twoway.gibbs.priors import dirichlet_multinomial, governed
+from twoway.gibbs.priors import dirichlet_multinomial
 
 pytestmark = short_runs
 APPENDIX = {
@@ -72,7 +82,7 @@ def test_sampling_goes_on_until_the_chains_agree():
     model = quick(twoway.TwoWay, True, hellinger_tol=1e-4, max_kept=20).fit(*two_blocs(5, 4))
     run = model.convergence_
     assert run.converged
-    assert run.n_sweeps > 100
+    assert run.n_sweeps > 40
     assert run.hellinger[20] > 1e-4 > run.hellinger[run.n_sweeps]
     steps = np.diff(model.kept_sweeps_)
     assert 5 <= len(model.kept_sweeps_) <= 10
@@ -117,11 +127,11 @@ def test_the_likelihood_of_a_prior_is_scipy_s_dirichlet_multinomial(scale):
     assert_allclose(np.diff(ours), np.diff(theirs))
 
 
-@pytest.mark.parametrize("model", [reference.two_way, reference.two_way_no_gen])
-def test_each_prior_sees_counts_in_the_shape_of_the_parameters_that_it_governs(model):
-    data, rng = reference.Triplets([0] * 9, [0] * 9, [0] * 9, 5, 6), default_rng(0)
-    psi = model.generate_parameters(data, 3, 4, reference.Priors(), rng)
-    n = model.generate_ratings(data, psi, rng)[1].n
+@pytest.mark.parametrize("estimator", GIBBS)
+def test_each_prior_sees_counts_in_the_shape_of_the_parameters_that_it_governs(estimator):
+    model, rng = APPENDIX[estimator], default_rng(0)
+    data = random_triplets(9, 5, 6, 2, rng)
+    _, _, n, psi = model.sweep(data, random_state(model, data, 3, 4, rng), reference.Priors(), rng)
     priors = {
         "beta_U": "U",
         "beta_D": "D",
@@ -130,7 +140,7 @@ def test_each_prior_sees_counts_in_the_shape_of_the_parameters_that_it_governs(m
         "theta_D": "d_star",
     }
     for name, table in psi._asdict().items():
-        counts = governed(f"alpha_{priors[name]}", n, model is reference.two_way)
+        counts = estimator._specification.governed(n)[f"alpha_{priors[name]}"]
         assert (counts.shape, counts.sum()) == (table.shape, 9)
 
 

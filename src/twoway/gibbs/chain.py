@@ -9,18 +9,18 @@ from numpy.random import Generator
 
 from twoway.gibbs.plan import Plan
 from twoway.gibbs.priors import initial_priors, update_priors
-from twoway.gibbs.samples import Samples, compact, from_parameters
+from twoway.gibbs.samples import compact
 from twoway.gibbs.start import first_state
-from twoway.reference.notation import Array, Priors, State, Triplets
+from twoway.reference.notation import Array, State, Triplets
 
 PRIORS_EVERY = 2  # sweeps; the counts that they follow change slowly
 
 
 class Kept(NamedTuple):
     sweep: int
-    sample: Samples
-    priors: Priors
-    sizes: tuple[Array, Array]  # how many ratings each user group and each cluster holds
+    sample: tuple[Array, ...]  # the users' rows, the documents' rows and the table
+    alphas: list[float]  # for each side, the prior of a row
+    scales: list[Array | float]  # and the side's `scale`
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Chain:
     plan: Plan
     rng: Generator
     probe: tuple[Array, Array]  # the users and the documents whose predictions are watched
-    points: tuple[Array, Array] | None  # for a spectral start
+    points: tuple[Array | None, Array | None]  # for a spectral start
     state: State | None = None
     kept: list[Kept] = field(default_factory=list)
     trace: list[tuple] = field(default_factory=list)  # each sweep's log-likelihood and priors
@@ -49,14 +49,14 @@ class Chain:
                 if done % PRIORS_EVERY == PRIORS_EVERY - 1:
                     self.priors = update_priors(self.priors, state.n, plan, self.rng)
                 state = sweep(data, state, self.priors, self.rng, plan.power(done))
-                users, items, table = from_parameters(state.psi, plan, *self.probe)
+                users, items, table = plan.specification.sample(state.psi, *self.probe)
                 by_cluster = (users @ table.reshape(len(table), -1)).reshape(-1, *table.shape[1:])
                 total += items @ by_cluster
                 log_likelihood = np.vdot(state.n.r, np.log(state.psi.theta_R)) / len(data)
                 self.trace.append((log_likelihood, *self.priors))
                 self._keep(state)
                 tick()
-        self.state, self.points = state._replace(psi=None), None
+        self.state, self.points = state._replace(psi=None), (None, None)
         return self, sums
 
     def _keep(self, state: State) -> None:
@@ -64,8 +64,10 @@ class Chain:
         sampled = len(self.trace) - self.plan.n_burn_in
         if sampled <= 0 or sampled % self.stride:
             return
-        sample = Samples(*map(compact, from_parameters(state.psi, self.plan)))
-        sizes = state.n.r.sum(axis=(1, 2)), state.n.r.sum(axis=(0, 2))
-        self.kept.append(Kept(len(self.trace), sample, self.priors, sizes))
+        spec = self.plan.specification
+        sample, sides = tuple(map(compact, spec.sample(state.psi))), (spec.users, spec.documents)
+        alphas = [getattr(self.priors, side.priors[0]) for side in sides]
+        scales = [side.scale(state.n, self.priors) for side in sides]
+        self.kept.append(Kept(len(self.trace), sample, alphas, scales))
         if len(self.kept) > self.plan.kept_per_chain:
             self.kept, self.stride = self.kept[1::2], 2 * self.stride

@@ -46,13 +46,13 @@ class Ticker:
 def run_chains(
     data: Triplets,
     plan: Plan,
-    points: tuple[Array, Array] | None,
+    points: tuple[Array | None, Array | None],
     seed: np.random.SeedSequence,
     n_jobs: int | None,
     tick: Ticker,
 ) -> tuple[list[Chain], History]:
     """Run the planned sweeps, and then more until the chains settle or the plan's limit."""
-    own, *streams = map(np.random.default_rng, seed.spawn(plan.n_chains + 1))
+    *streams, own = map(np.random.default_rng, seed.spawn(plan.n_chains + 1))
     rows = own.integers(len(data), size=(2, PROBE_SIZE))
     probe = np.unique(data.u[rows[0]]), np.unique(data.d[rows[1]])
     chains = [Chain(plan, rng, probe, points) for rng in streams]
@@ -78,7 +78,7 @@ def run_chains(
             stops = [] if watch.converged else _spaced(stops[-1], more, 2)
             if stops and tick.bar is not None:
                 tick.bar.total = stops[-1] * plan.n_chains
-    columns = EXCHANGED_TRACE if plan.exchanged else slice(None)
+    columns = EXCHANGED_TRACE if plan.specification.exchanged else slice(None)
     return chains, History(
         checked=np.array(watch.checked),
         distances=np.array(watch.distances),

@@ -1,129 +1,134 @@
 """A whole fit, from coded ratings to a `Posterior`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from operator import call
 
 import numpy as np
 from numpy.random import Generator
+from sklearn.utils import gen_batches
 
-from twoway.beyond import logistic, logistic_fit, population, spectra
-from twoway.beyond.logistic import Logistic
-from twoway.beyond.spectra import Habits
+from twoway.arrays import renumber
+from twoway.gibbs import population, spectra
 from twoway.gibbs.chain import Kept
 from twoway.gibbs.driver import Ticker, run_chains
 from twoway.gibbs.plan import Plan, default_rank
-from twoway.gibbs.posterior import Posterior, Side
+from twoway.gibbs.posterior import Posterior
+from twoway.gibbs.side import Rows, Side
 from twoway.reference.notation import Array, Triplets
 from twoway.threads import threads
 
 IDS_AT_ONCE = 25_000  # light ids whose weights for every candidate are held at one time
-IDS_PER_BLEND = 2048  # of those, how many have their samples blended in one product
+MOST_LIGHT_IDS = 3000  # to which the candidates' weights are fitted
+IDS_PER_PRODUCT = 2048  # of those, how many have their samples averaged in one product
+
+
+def without_unrated(data: Triplets) -> tuple[Triplets, tuple[Array, Array]]:
+    """The ratings with only the ids that have any, and those users' and items' old codes."""
+    (users, u), (items, d) = renumber(data.u, data.N_U), renumber(data.d, data.N_D)
+    return Triplets(u, d, data.r, len(users), len(items), data.N_R), (users, items)
+
+
+def with_unrated(side: Side, rated: Array, n_ids: int) -> Side:
+    """A side that was fitted to the `rated` ids alone, for all. The rest are as an unknown id."""
+    rows = np.full(n_ids + 1, len(rated), np.int32)
+    rows[rated] = np.arange(len(rated))
+    known = side.population._replace(candidates=np.append(rated, -1)[side.population.candidates])
+    return replace(side.reindexed(rows), population=known)
 
 
 def fit(
     data: Triplets,
-    levels: Array,
+    class_values: Array | None,
     plan: Plan,
     seed: np.random.SeedSequence,
     n_jobs: int | None,
     tick: Ticker,
 ) -> Posterior:
-    """Fit the plan's model. `levels` gives each rating value's place from worst to best."""
-    order = -1 if plan.exchanged else 1  # [::order] puts (users, items) as the chains see them
-    chain_seed, population_seed = seed.spawn(2)
+    """Fit the plan's model. Every id must have a rating. Unordered classes have no values."""
+    spec, rank = plan.specification, default_rank(data)
     with threads(n_jobs) as each:
-        habits, factors = _first_look(data, levels, plan, each)
-        points = None
-        if factors and plan.spectral_start:
-            sides = factors.users, factors.items
-            points = tuple(each(logistic.points, sides, sides[::-1]))[::order]
+        jobs = [partial(spectra.selection_factors, data, rank if plan.use_selections else 0)]
+        if plan.spectral_start:
+            jobs.append(partial(spectra.positions, data, class_values, rank))
+        factors, *points = each(call, jobs)
 
-        as_sampled = data.exchanged() if plan.exchanged else data
-        chains, history = run_chains(as_sampled, plan, points, chain_seed, n_jobs, tick)
+        as_sampled = data.exchanged() if spec.exchanged else data
+        start = spec.turned(*points[0]) if points else (None, None)
+        chains, history = run_chains(as_sampled, plan, start, seed, n_jobs, tick)
         kept = [one for chain in chains for one in chain.kept]
-        users, items = each(partial(_gather, kept, habits[::order], plan), (0, 1))
-        table = np.stack([one.sample.table for one in kept])
-        del chains, kept  # the samples are the bulk of a large fit's memory
-        raw = Posterior(users, items, table, None, np.array(plan.logistic_weight), history)
-        raw = raw.exchanged() if plan.exchanged else raw
+        gather = partial(_gather, kept, spec.turned(*factors))
+        users, items = each(gather, (0, 1), (as_sampled.u, as_sampled.d))
+        posterior = Posterior(users, items, np.stack([one.sample[2] for one in kept]), history)
+        del chains, kept, gather  # the samples are the bulk of a large fit's memory
+        posterior = posterior.exchanged() if spec.exchanged else posterior
 
-        rng = np.random.default_rng(population_seed)
-        users = _with_population(raw, data, plan.population_prior, rng, each)
-        items = _with_population(
-            raw.exchanged(), data.exchanged(), plan.population_prior, rng, each
-        )
-    return raw._replace(
-        users=users, items=items, logistic=factors if plan.logistic_weight else None
-    )
+        rng = np.random.default_rng(seed)
+        for turned in data, data.exchanged():
+            users = _with_population(posterior, turned, plan.population_prior, rng, each)
+            posterior = posterior._replace(users=users).exchanged()
+    return posterior
 
 
-def _first_look(
-    data: Triplets, levels: Array, plan: Plan, each: Callable
-) -> tuple[tuple[Habits, Habits], Logistic | None]:
-    """Who rates what, and the logistic model if the start or the predictions need it."""
-    rank = default_rank(data)
-    find_habits = partial(spectra.habits, data, rank if plan.use_selections else 0)
-    if not (plan.spectral_start or plan.logistic_weight):
-        return find_habits(), None
-    habits, opinions = each(call, [find_habits, partial(spectra.opinions, data, levels, rank)])
-    traits = habits if plan.use_selections else None
-    return habits, logistic_fit.fit(data, levels, opinions, traits, each)
-
-
-def _gather(kept: list[Kept], habits: tuple[Habits, ...], plan: Plan, side: int) -> Side:
+def _gather(kept: list[Kept], factors: tuple[Array, Array], side: int, ids: Array) -> Side:
     """The chains' kept samples of the users (side 0) or the documents (side 1)."""
     n_ids, width = kept[0].sample[side].shape
     samples = np.zeros((n_ids + 1, len(kept), width), np.float32)
     np.stack([one.sample[side] for one in kept], axis=1, out=samples[:-1])
-    # An unknown id starts as the mean of all.
-    samples[-1] = np.tensordot(np.full(n_ids, 1 / n_ids, np.float32), samples[:-1], 1)
-    alpha_U, alpha_D, alpha_R, *alpha_groups = np.array([one.priors for one in kept]).T
-    grouped = side == 0 or plan.K_D is not None
-    alpha = (alpha_U, alpha_D)[side] if grouped else alpha_R
-    scale = np.ones((len(kept), width))
-    if grouped and plan.generative:
-        # θ_U(k), over the sum that normalises β_U(k), to which one more id adds almost nothing.
-        sizes = np.array([one.sizes[side] for one in kept])
-        scale = (sizes + alpha_groups[side][:, None]) / (sizes + n_ids * alpha[:, None])
-    doubles = np.repeat(np.arange(n_ids + 1, dtype=np.int32)[:, None], len(kept), axis=1)
-    candidates = population.choose_candidates(habits[side], habits[1 - side])
-    warmth = np.ones(n_ids + 1, np.float32)
-    return Side(samples, doubles, warmth, habits[side], candidates, alpha, scale)
+    counts = np.bincount(ids, minlength=n_ids + 1).astype(np.int32)
+    rows = Rows(samples, samples, counts)
+    audience = factors[side] * (len(ids) / counts[:-1, None]).astype(np.float32)
+    return Side(
+        fitted=rows,
+        folded=Rows(*(part[:0] for part in rows)),
+        fitted_row=np.arange(n_ids + 1, dtype=np.int32),
+        folded_row=np.full(n_ids + 1, -1, np.int32),
+        counts=counts,
+        own_weight=np.ones(n_ids + 1, np.float32),
+        pending=np.zeros(n_ids + 1, np.float32),
+        audience=np.pad(audience, ((0, 1), (0, 0))),
+        population=population.choose_candidates(samples, counts, factors[side], factors[1 - side]),
+        alpha=np.array([one.alphas[side] for one in kept]),
+        scale=np.array([np.broadcast_to(one.scales[side], width) for one in kept]),
+    )
 
 
 def _with_population(
-    raw: Posterior, data: Triplets, for_all: bool, rng: Generator, each: Callable
+    posterior: Posterior, data: Triplets, for_all: bool, rng: Generator, each: Callable
 ) -> Side:
-    """The users, of whom the unknown one and, if `for_all`, the light ones lean on the rest."""
-    habits = raw.users.habits, raw.items.habits
-    fitted = population.refit_weights(raw.users.population, raw.samples, habits, data)
-    users = raw.users._replace(samples=raw.users.samples.copy(), population=fitted)
-    counts = users.habits.counts
-    light = np.flatnonzero(counts < population.WELL_KNOWN) if for_all else np.array([data.N_U])
+    """Make the unknown user the population's mean and, if `for_all`, shrink the light ones."""
+    users = posterior.users
+    known, counts, means = users.population, users.counts, users.fitted.means
+    light = np.flatnonzero(counts[:-1] <= population.LIGHT)
+    if len(some := light[:: len(light) // MOST_LIGHT_IDS + 1]):
+        ratings_only = known._replace(choices=0 * known.choices)
+        theirs = _ratings_of(some, data)
+        evidence = population.log_evidence(ratings_only, posterior.as_evidence, some, theirs)
+        known = population.refit_weights(known, evidence, counts[:-1])
+    known = population.with_outsider(known)
+    means[-1], users.own_weight[-1] = known.samples[-1], 0
+    draws = means.copy() if for_all else means
 
-    def help_batch(ids: Array, rng: Generator) -> None:
-        theirs = population.ratings_of(ids, data)
-        evidence = population.log_evidence(fitted, raw.samples, raw.items.habits, ids, theirs)
-        lean(users, ids, evidence, raw.users.samples, rng)
-
-    batches = np.array_split(light, -(-len(light) // IDS_AT_ONCE))
-    list(each(help_batch, batches, rng.spawn(len(batches))))
-    return users
-
-
-def lean(side: Side, ids: Array, evidence: Array, source: Array, rng: Generator) -> None:
-    """Move these ids' samples, in place, towards those of the candidates that they are like."""
-    candidates = side.population.candidates
-    theirs = source[candidates]
-    for first in range(0, len(ids), IDS_PER_BLEND):
-        batch = slice(first, first + IDS_PER_BLEND)
-        some, part = ids[batch], evidence[batch]
-        weights = population.borrowed_weights(
-            side.population, part, side.habits.counts[some], side.habits
+    def shrink(ids: Array, rng: Generator) -> None:
+        evidence = population.log_evidence(
+            known, posterior.as_evidence, ids, _ratings_of(ids, data)
         )
-        side.samples[some] = population.blend(weights, side.samples[some], theirs)
-        side.doubles[some] = population.draw_doubles(
-            weights, some, candidates, theirs.shape[1], rng
-        )
-        side.warmth[some] = np.maximum(1 - weights.sum(axis=1), 0)
+        for part in gen_batches(len(ids), IDS_PER_PRODUCT):
+            some, weights = ids[part], population.posterior_weights(known, evidence[part])
+            means[some], draws[some], users.own_weight[some] = population.shrink_to_population(
+                known, weights, means[some], counts[some], rng
+            )
+
+    ids = np.flatnonzero(for_all & population.borrows(counts[:-1], means.shape[1]))
+    batches = [ids[first : first + IDS_AT_ONCE] for first in range(0, len(ids), IDS_AT_ONCE)]
+    list(each(shrink, batches, rng.spawn(len(batches))))
+    return replace(users, fitted=Rows(means, draws, counts), population=known)
+
+
+def _ratings_of(ids: Array, data: Triplets) -> Triplets:
+    """The ratings of these users, who are renumbered in the order of `ids`."""
+    number = np.full(data.N_U + 1, -1, np.int32)
+    number[ids] = np.arange(len(ids))
+    rows = np.flatnonzero((number >= 0).take(data.u))
+    return Triplets(number[data.u[rows]], data.d[rows], data.r[rows], len(ids), data.N_D, data.N_R)

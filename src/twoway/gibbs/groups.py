@@ -12,7 +12,7 @@ def draw_expectations(
     """Σ_r P(r | u, d, ψ) values[r] in evenly spaced samples, as [sample, user, item]."""
     samples = np.arange(n_draws) * len(posterior.table) // n_draws
     own, other = (
-        side.samples[side.doubles[ids][:, samples], samples].swapaxes(0, 1)
+        side.drawn(ids)[:, samples].swapaxes(0, 1)
         for side, ids in ((posterior.users, users), (posterior.items, items))
     )
     table = posterior.table[samples] @ values.astype(np.float32)

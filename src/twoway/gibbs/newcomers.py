@@ -1,62 +1,95 @@
-"""Section 3.3: adding ratings without a refit, by sampling only the newcomers' parameters."""
+"""Section 3.3: adding ratings without a refit, by sampling only the parameters that they concern.
 
-from typing import Any
+An id's row is always inferred afresh from all its ratings, against the other side as
+`Posterior.as_evidence` gives it. So it does not depend on the order in which they came.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from twoway.beyond import logistic_fit, population
 from twoway.checks import load_backend
-from twoway.gibbs.fitting import lean
+from twoway.gibbs import population
 from twoway.gibbs.posterior import Posterior
-from twoway.gibbs.samples import CELLS, by_group, compact
+from twoway.gibbs.samples import CELLS, compact
+from twoway.gibbs.side import Rows, Side
 from twoway.reference.draws import dirichlet
 from twoway.reference.notation import Array, Triplets
 
-NOTICEABLE = 0.2  # an id is sampled anew when at least this share of its ratings is new
-N_SWEEPS = 100
-N_SWEEPS_FROM_POPULATION = 15  # which gives a start that is nearly right
+# An id is inferred again once this share of its ratings is pending. That bounds both how far its
+# predictions lag, and the work that a new rating causes in the long run.
+MOST_PENDING = 0.01
+N_SWEEPS = 20
 
 
-def fold_in(
-    posterior: Posterior,
-    data: Triplets,
-    new_rows: tuple[Array, Array],
-    grouped: tuple[bool, bool],
-    population_prior: bool,
-    backend: str,
-    rng: Generator,
-) -> Posterior:
-    """The posterior for `data`, in which the rows with these (users, items) are new."""
-    # For each side: every id's number of ratings, and for each new row its id's share of new ones.
-    counts = [
-        np.pad(side.habits.counts, (0, n_ids + 1 - len(side.warmth)))
-        + np.bincount(ids, minlength=n_ids + 1)
-        for side, n_ids, ids in zip(posterior[:2], (data.N_U, data.N_D), new_rows, strict=True)
-    ]
-    news = [np.bincount(ids)[ids] / n[ids] for ids, n in zip(new_rows, counts, strict=True)]
-    # A rating teaches the party to whom the new ratings are the more news, and sometimes both.
-    users = np.unique(new_rows[0][news[0] >= np.minimum(news[1], NOTICEABLE)])
-    items = np.unique(new_rows[1][news[1] >= np.minimum(news[0], NOTICEABLE)])
-    posterior = _with_room(posterior, counts[0], len(users) > 0)
-    posterior = _with_room(posterior.exchanged(), counts[1], len(items) > 0).exchanged()
-    settings = population_prior, backend, rng
-    for _ in range(2 if (np.minimum(*news) > 0.5).any() else 1):  # newcomers who rate newcomers
-        if len(users):
-            _update(posterior, data, users, grouped[0], *settings)
-        if len(items):
-            _update(posterior.exchanged(), data.exchanged(), items, grouped[1], *settings)
-    return posterior
+@dataclass(frozen=True)
+class FoldIn:
+    ratings_of: Callable[[int, Array], Triplets]  # of some users (side 0) or items, by those ids
+    grouped: tuple[bool, bool]
+    population_prior: bool
+    backend: str
+
+    def __call__(
+        self, posterior: Posterior, n_ids: tuple[int, int], new_rows: tuple[Array, Array]
+    ) -> Posterior:
+        """The posterior with new ratings by and of these (users, items), of `n_ids` in all."""
+        users, items = map(_with_pending, posterior[:2], n_ids, new_rows)
+        posterior = posterior._replace(users=users, items=items)
+        # Newcomers come first, since the ids that they met are judged by their new rows.
+        for newcomers_only in True, False:
+            for side in 0, 1:
+                due = _due(posterior.users)
+                due = due[posterior.users.is_newcomer(due)] if newcomers_only else due
+                if len(due):
+                    posterior = self._update(posterior, side, due)
+                posterior = posterior.exchanged()
+        return posterior
+
+    def _update(self, posterior: Posterior, side: int, ids: Array) -> Posterior:
+        """Infer these users' rows, and pass on to their items how much a newcomer has changed."""
+        users, theirs = posterior.users, self.ratings_of(side, ids)
+        change = users.is_newcomer(ids) * np.minimum(users.pending[ids] / users.counts[ids], 1)
+        was_used = posterior.items.folded_row[theirs.d] >= 0
+        np.add.at(posterior.items.pending, theirs.d, np.float32(was_used * change[theirs.u]))
+
+        # Batches of whole users, of a bounded number of ratings in all.
+        starts = np.searchsorted(theirs.u, np.arange(len(ids) + 1))
+        batch_of = starts[:-1] // max(1, 4 * CELLS // (users.scale.size * theirs.N_R))
+        parts = []
+        for batch in np.split(np.arange(len(ids)), np.flatnonzero(np.diff(batch_of)) + 1):
+            at = slice(starts[batch[0]], starts[batch[-1] + 1])
+            codes = theirs.u[at] - batch[0], theirs.d[at], theirs.r[at]
+            part = Triplets(*codes, len(batch), theirs.N_D, theirs.N_R)
+            parts.append(self._infer(posterior, side, ids[batch], part))
+        *rows, own_weight = map(np.concatenate, zip(*parts, strict=True))
+        return posterior._replace(users=_with_rows(users, ids, Rows(*rows), own_weight))
+
+    def _infer(
+        self, posterior: Posterior, side: int, ids: Array, theirs: Triplets
+    ) -> tuple[Array, ...]:
+        """These users' `Rows`, and their own weights."""
+        users, counts = posterior.users, np.bincount(theirs.u).astype(np.int32)
+        rng = np.random.default_rng([side, ids[0], len(theirs)])  # the same ratings, the same row
+        fitted = users.fitted_row[ids]
+        start = users.fitted.means[fitted]
+        if self.population_prior:  # whose guess stands in for what the fit did not see
+            weights = posterior.candidate_weights(ids, theirs)
+            unseen = (1 - users.fitted.counts[fitted] / counts)[:, None, None]
+            start += unseen * (population.mean_samples(users.population, weights) - start)
+        means = sample_rows(posterior, theirs, start, self.grouped[side], self.backend, rng)
+        draws, own_weight = means.copy(), np.ones(len(ids), np.float32)
+        light = population.borrows(counts, means.shape[1])
+        if self.population_prior and light.any():
+            means[light], draws[light], own_weight[light] = population.shrink_to_population(
+                users.population, weights[light], means[light], counts[light], rng
+            )
+        return means, draws, counts, own_weight
 
 
 def sample_rows(
-    posterior: Posterior,
-    data: Triplets,
-    rows: Array,
-    grouped: bool,
-    n_sweeps: int,
-    backend: str,
-    rng: Generator,
+    posterior: Posterior, data: Triplets, rows: Array, grouped: bool, backend: str, rng: Generator
 ) -> Array:
     """Gibbs-sample some users' rows[user, s, k], holding all else at each kept sample s.
 
@@ -70,18 +103,18 @@ def sample_rows(
     V, axes = (1, (0, 1, 2, 3)) if grouped else (data.N_R, (0, 1, 3, 2))
     K = width // V
     rated, column = np.unique(data.d, return_inverse=True)
-    theta_R = by_group(posterior.items.samples[rated], posterior.table) * side.scale
+    theta_R = posterior.as_evidence(rated)[0] * side.scale
     theta_R = theta_R.swapaxes(1, 2).reshape(-1, data.N_R, K, V).sum(axis=3).transpose(2, 0, 1)
     # Every rating is copied for each sample s, as one of the item (d, s) by its owner there.
     s = np.arange(S)[:, None]
-    owners = ((data.u * S + s) * V + data.r % np.intp(V)).ravel()
+    owners = ((data.u * np.intp(S) + s) * V + data.r % np.intp(V)).ravel()
     copies = owners, (column * S + s).ravel(), np.tile(data.r, S)
     copied = load_backend(backend).prepare(
         Triplets(*copies, rows.size // K, len(rated) * S, data.N_R)
     )
     shape = (n_users, S, 1, K) if grouped else (n_users, S, -1, data.N_R)
     beta_U = (rows / side.scale).reshape(shape)
-    for _ in range(n_sweeps):
+    for _ in range(N_SWEEPS):
         psi = steps.Parameters(beta_U.transpose(axes).reshape(-1, K), theta_R)
         u_star = steps.sample_u_star(copied, psi, rng)
         counts = np.bincount(owners * K + u_star, minlength=rows.size).reshape(n_users, S, V, K)
@@ -90,57 +123,34 @@ def sample_rows(
     return compact(weights / weights.sum(axis=-1, keepdims=True)).reshape(rows.shape)
 
 
-def _update(
-    posterior: Posterior,
-    data: Triplets,
-    ids: Array,
-    grouped: bool,
-    population_prior: bool,
-    backend: str,
-    rng: Generator,
-) -> None:
-    """Infer these users' rows from all their ratings, in place."""
-    side, model = posterior.users, posterior.logistic
-    n_sweeps = N_SWEEPS_FROM_POPULATION if population_prior else N_SWEEPS
-    theirs = population.ratings_of(ids, data)
-    order = np.argsort(theirs.u, kind="stable")
-    starts = np.searchsorted(theirs.u[order], np.arange(len(ids) + 1))
-    side.habits.counts[ids] = np.diff(starts)
-    # Batches of whole users, of a bounded number of ratings in all.
-    batch_of = starts[:-1] // max(1, 4 * CELLS // side.samples[0].size)
-    for batch in np.split(np.arange(len(ids)), np.flatnonzero(np.diff(batch_of)) + 1):
-        some, at = ids[batch], order[starts[batch[0]] : starts[batch[-1] + 1]]
-        part = Triplets(
-            theirs.u[at] - batch[0], theirs.d[at], theirs.r[at], len(some), data.N_D, data.N_R
-        )
-        rows = side.samples[some]
-        if population_prior:
-            evidence = population.log_evidence(
-                side.population, posterior.samples, posterior.items.habits, some, part
-            )
-            weights = population.posterior_weights(side.population, evidence)
-            rows = population.blend(weights, rows, side.samples[side.population.candidates])
-        side.samples[some] = sample_rows(posterior, part, rows, grouped, n_sweeps, backend, rng)
-        side.doubles[some], side.warmth[some] = some[:, None], 1
-        if population_prior:
-            lean(side, some, evidence, side.samples, rng)
-        if model:
-            model.users.means[some] = logistic_fit.fold_in(model, part)
+def _due(side: Side) -> Array:
+    """The ids to infer again.
+
+    A row from the fit also stays while its pending ratings would move it by less than the noise of
+    new samples: pending / n, against √(2 / (n S)) for n ratings and S samples.
+    """
+    ids = np.flatnonzero(side.pending > 0)
+    counts, share = side.counts[ids], side.pending[ids] / side.counts[ids]
+    noise = np.sqrt(2 / counts / len(side.alpha))
+    is_from_fit = (side.folded_row[ids] < 0) & ~side.is_newcomer(ids)
+    return ids[share > np.maximum(MOST_PENDING, is_from_fit * noise)]
 
 
-def _with_room(posterior: Posterior, counts: Array, will_change: bool) -> Posterior:
-    """The posterior with a copy of the users' rows, and each new one like the unknown user's."""
-    side, model = posterior.users, posterior.logistic
-    n_new = len(counts) - len(side.warmth)
+def _with_pending(side: Side, n_ids: int, ids: Array) -> Side:
+    """A copy for `n_ids` ids, with one more rating pending for each entry of `ids`."""
+    side = side.reindexed(np.r_[: len(side) - 1, np.full(n_ids + 2 - len(side), -1)])
+    np.add.at(side.counts, ids, 1)
+    np.add.at(side.pending, ids, 1)
+    return side
 
-    def grown(parts: Any, *names: str) -> Any:
-        arrays = {name: getattr(parts, name) for name in names if n_new or will_change}
-        return parts._replace(
-            **{name: np.concatenate([a, a[-1:].repeat(n_new, 0)]) for name, a in arrays.items()}
-        )
 
-    habits = grown(side.habits, "factors")._replace(counts=counts)
-    return posterior._replace(
-        users=grown(side, "samples", "doubles", "warmth")._replace(habits=habits),
-        logistic=model and model._replace(users=grown(model.users, "means", "hints")),
-    )
+def _with_rows(side: Side, ids: Array, rows: Rows, own_weight: Array) -> Side:
+    """Put these ids' new rows into a side that `_with_pending` has copied."""
+    n_rows, is_first = len(side.folded.counts), side.folded_row[ids] < 0
+    side.folded_row[ids[is_first]] = n_rows + np.arange(is_first.sum())
+    folded = []
+    for old, new in zip(side.folded, rows, strict=True):
+        folded.append(np.concatenate([old, new[is_first]]))
+        folded[-1][side.folded_row[ids]] = new
+    side.counts[ids], side.own_weight[ids], side.pending[ids] = rows.counts, own_weight, 0
+    return replace(side, folded=Rows(*folded))

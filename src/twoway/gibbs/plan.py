@@ -14,12 +14,11 @@ from twoway.checks import (
     check_number,
     load_backend,
 )
+from twoway.gibbs.specification import Specification
 from twoway.reference.notation import MAX_GROUPS, Triplets
 
 MAX_SWEEPS = 20_000  # footnote 5
 MOST_EXTENSION = 8  # a run whose length follows the data may sample this many times as long
-# The paper's (K_U, K_D) for the parliament, by whether (users, items) are grouped.
-TABLE_5 = {(True, True): (4, 2), (True, False): (3, None), (False, True): (None, 2)}
 AS_PUBLISHED = {
     "n_chains": 3,
     "n_burn_in": 150,
@@ -32,7 +31,6 @@ AS_PUBLISHED = {
     "alpha_rating": 1.0,
     "population_prior": False,
     "use_selections": False,
-    "logistic_weight": 0.0,
 }
 
 
@@ -41,10 +39,8 @@ class Plan:
     """An estimator's parameters, checked and with every None decided."""
 
     backend: str
-    generative: bool  # Table 2: whether the model generates its users and documents
-    exchanged: bool  # whether the chains see u ↔ d, as in Document URP
-    K_U: int
-    K_D: int | None  # None where documents are not grouped
+    specification: Specification
+    n_groups: tuple[int, ...]  # K_U, and K_D if documents are grouped
     n_chains: int
     n_burn_in: int
     n_samples: int
@@ -57,15 +53,11 @@ class Plan:
     spectral_start: bool
     population_prior: bool
     use_selections: bool
-    logistic_weight: float
 
     @property
     def model(self) -> ModuleType:
         """The backend's module for this model: one of the four parts of Appendix A."""
-        backend = load_backend(self.backend)
-        if self.K_D is None:
-            return backend.user_urp_gen if self.generative else backend.user_urp
-        return backend.two_way if self.generative else backend.two_way_no_gen
+        return getattr(load_backend(self.backend), self.specification.appendix)
 
     @property
     def n_tempered(self) -> int:
@@ -79,7 +71,7 @@ class Plan:
         return self.tempering + (1 - self.tempering) * sweep / self.n_tempered
 
 
-def make_plan(model: Any, data: Triplets, generative: bool, grouped: tuple[bool, bool]) -> Plan:
+def make_plan(model: Any, data: Triplets, spec: Specification) -> Plan:
     """Check a Gibbs estimator's parameters, and decide from the data those that are None."""
 
     def count(name: str, default: Any = None, least: int = 1, most: float = np.inf) -> int:
@@ -97,26 +89,25 @@ def make_plan(model: Any, data: Triplets, generative: bool, grouped: tuple[bool,
     check_choice("start", model.start, ("spectral", "random"))
     check_choice("population_prior", model.population_prior, (True, False))
     check_choice("use_selections", model.use_selections, (True, False))
+    number("logistic_weight", 0, 1)
     check_jobs(model.n_jobs)
     n_groups = []
     for name, n_ids, is_grouped in zip(
-        ("n_user_groups", "n_item_groups"), (data.N_U, data.N_D), grouped, strict=True
+        ("n_user_groups", "n_item_groups"), (data.N_U, data.N_D), spec.grouped, strict=True
     ):
         if is_grouped:
             n_groups.append(count(name, default_groups(n_ids, data), most=MAX_GROUPS))
         elif getattr(model, name) is not None:
             raise ValueError(f"{type(model).__name__} does not group that side: leave out {name}.")
-    K_U, K_D = n_groups[0], n_groups[1] if all(grouped) else None
     user, item, rating, group = (
         number(f"alpha_{name}", 1e-6, 1e6, "learned", "flat")
         for name in ("user", "item", "rating", "group")
     )
-    if not grouped[0]:
-        data, user, item = data.exchanged(), item, user
+    size = sample_size(spec.turned(data.N_U, data.N_D), n_groups, data.N_R)
 
     n_chains, n_sweeps = count("n_chains", most=1000), default_sweeps(data)
     n_samples = count("n_samples", n_sweeps - n_sweeps // 3)
-    n_kept = count("max_kept", max(default_kept(data, K_U, K_D), n_chains), least=n_chains)
+    n_kept = count("max_kept", max(default_kept(size, n_groups), n_chains), least=n_chains)
     tolerance = number("hellinger_tol", 0, 1, None)
     n_burn_in = count("n_burn_in", n_sweeps // 3, least=0)
     most_sweeps = n_burn_in + n_samples * (1 if model.n_samples else MOST_EXTENSION)
@@ -124,27 +115,24 @@ def make_plan(model: Any, data: Triplets, generative: bool, grouped: tuple[bool,
         most_sweeps = max(n_burn_in + n_samples, MAX_SWEEPS)
     # Bytes: two float32 copies of each kept sample, each chain's working arrays, and the ratings.
     per_number = 8 * min(n_kept, n_chains * most_sweeps) + 20 * n_chains
-    n_bytes = per_number * sample_size(data, K_U, K_D) + 40 * len(data)
+    n_bytes = per_number * size + 40 * len(data)
     check_memory(n_bytes, "This fit", "Use fewer groups, or a smaller max_kept.")
     return Plan(
         backend=model.backend,
-        generative=generative,
-        exchanged=not grouped[0],
-        K_U=K_U,
-        K_D=K_D,
+        specification=spec,
+        n_groups=tuple(n_groups),
         n_chains=n_chains,
         n_burn_in=n_burn_in,
         n_samples=n_samples,
         most_sweeps=most_sweeps,
         hellinger_tol=tolerance,
         tempering=number("tempering", 0.01, 1),
-        alphas=(user, item, rating, group, group),
+        alphas=(*spec.turned(user, item), rating, group, group),
         initial_alpha=number("initial_alpha", 0.001, 10, None),
         kept_per_chain=n_kept // n_chains,
         spectral_start=model.start == "spectral",
         population_prior=bool(model.population_prior),
         use_selections=bool(model.use_selections),
-        logistic_weight=number("logistic_weight", 0, 1),
     )
 
 
@@ -154,7 +142,7 @@ def default_groups(n_ids: int, data: Triplets) -> int:
 
 
 def default_rank(data: Triplets) -> int:
-    """How many singular vectors and logistic factors the data can support."""
+    """How many dimensions of the ratings the data can support."""
     return int(np.clip(round(1.2 * richness(data)), 2, 10))
 
 
@@ -168,12 +156,12 @@ def default_sweeps(data: Triplets) -> int:
     return int(np.clip(80 * (len(data) / 100_000) ** -0.5, 36, 400))
 
 
-def sample_size(data: Triplets, K_U: int, K_D: int | None) -> int:
+def sample_size(n_ids: tuple[int, int], n_groups: list[int], N_R: int) -> int:
     """How many numbers one kept sample holds."""
-    width = K_D or K_U * data.N_R
-    return data.N_U * (K_U + 1) + data.N_D * (width + 1) + K_U * width * data.N_R
+    K_U, width, *_ = *n_groups, n_groups[0] * N_R  # an ungrouped document's row is over (u*, r)
+    return n_ids[0] * (K_U + 1) + n_ids[1] * (width + 1) + K_U * width * N_R
 
 
-def default_kept(data: Triplets, K_U: int, K_D: int | None) -> int:
+def default_kept(size: int, n_groups: list[int]) -> int:
     """Samples to keep: about 1,000 numbers an id or 16 MB in all, but never under 32 samples."""
-    return max(32, min(1024 // max(K_U, K_D or 1), 4_000_000 // sample_size(data, K_U, K_D)))
+    return max(32, min(1024 // max(n_groups), 4_000_000 // size))

@@ -1,114 +1,133 @@
 """All that a fitted Gibbs model knows, and what it predicts."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.utils import gen_batches
 
-from twoway.beyond import logistic
-from twoway.beyond.logistic import Logistic
-from twoway.beyond.population import Population
-from twoway.beyond.spectra import Habits
+from twoway.arrays import renumber
+from twoway.gibbs import population
 from twoway.gibbs.convergence import History
-from twoway.gibbs.samples import CELLS, Samples, by_group, each_proba, mean_proba, mean_table
-from twoway.reference.notation import Array
+from twoway.gibbs.samples import CELLS, by_group, each_proba, mean_table
+from twoway.gibbs.side import Side
+from twoway.reference.notation import Array, Triplets
 
+CELLS_PER_PAIR = 30  # a matrix product gives about this many cells in the time of one lone pair
+PAIRS_AT_ONCE = 64  # few enough to stay in the cache
 N_TYPICAL = 96  # the items, a sample of those that get rated, on which users are compared
-
-
-class Side(NamedTuple):
-    """The users or the items. Arrays by id end with a row for an id of which nothing is known."""
-
-    samples: Array  # [id, s, k]: see `Samples`; for a light id, the population's weighted mean
-    doubles: Array  # [id, s]: the id whose sample s stands for this one's in an interval
-    warmth: Array  # [id]: the share of its samples that is its own
-    habits: Habits
-    population: Population
-    alpha: Array  # [s]: the Dirichlet prior of a row
-    scale: Array  # [s, k]: what Bayes' rule multiplies a row by, in a generative model
 
 
 class Posterior(NamedTuple):
     users: Side
     items: Side
     table: Array  # [s, k, c, r]
-    logistic: Logistic | None
-    logistic_weight: Array  # one number
     history: History
-
-    @property
-    def samples(self) -> Samples:
-        return Samples(self.users.samples, self.items.samples, self.table)
 
     def exchanged(self) -> "Posterior":
         """The same posterior with u ↔ d, so that what is written for users serves items."""
-        model = self.logistic
-        return self._replace(
-            users=self.items,
-            items=self.users,
-            table=self.table.swapaxes(1, 2),
-            logistic=model and model._replace(users=model.items, items=model.users),
-        )
+        return self._replace(users=self.items, items=self.users, table=self.table.swapaxes(1, 2))
 
     def proba(self, users: Array, items: Array) -> Array:
-        """P(r | u, d, D), as [pair, r]: equation (1), then the logistic model's share."""
-        proba = mean_proba(self.samples, users, items)
-        if self.logistic:
-            share = self.logistic_weight * self.users.warmth[users] * self.items.warmth[items]
-            proba += share[:, None] * (logistic.probabilities(self.logistic, users, items) - proba)
-        return proba
+        """Equation (1), the mean of P(r | u, d, ψ) over the kept samples, as [pair, r].
 
-    def expectations(self, users: Array, worth: Array) -> Array:
-        """The expected worth of these users' ratings of every item, as [user, item]."""
-        own = self.users.samples[users]
-        table = (self.table @ worth.astype(np.float32))[..., None]
-        items = self.items.samples[:-1]
-        # Whichever side is the smaller is multiplied by the table.
-        if len(users) < len(items):
-            expected = mean_table(items, by_group(own, table.swapaxes(1, 2)))[:, 0]
-        else:
-            expected = mean_table(own, by_group(items, table))[:, 0].T.copy()
-        if self.logistic:
-            share = np.outer(
-                self.logistic_weight * self.users.warmth[users], self.items.warmth[:-1]
-            )
-            expected += share * (logistic.expectations(self.logistic, users, worth) - expected)
-        return expected.clip(worth.min(), worth.max(), dtype=float)
-
-    def draws(self, users: Array, items: Array) -> Array:
-        """Posterior draws of P(r | u, d), as [s, pair, r], from the groups alone."""
-        samples = self.samples._replace(table=self.table.astype(float))
-        draws = each_proba(samples, self.users.doubles[users], self.items.doubles[items])
-        return draws / draws.sum(axis=-1, keepdims=True)
-
-    def intervals(self, users: Array, items: Array, worth: Array, tail: float) -> Array:
-        """The draws' quantiles of the expected worth, as [pair, lower and upper].
-
-        Where the logistic model moves the prediction, the interval stretches to follow it.
+        Pairs are taken in blocks of items. A block that asks for much of its part of the users x
+        items table gets that part by one matrix product; any other is computed pair by pair.
         """
-        predicted = self.proba(users, items) @ worth
-        samples = self.samples._replace(table=(self.table @ worth.astype(np.float32))[..., None])
-        bounds = np.empty((len(users), 2))
-        step = max(1, CELLS // 8 // max(samples.users[0].size, samples.items[0].size))
-        for first in range(0, len(users), step):
-            part = slice(first, first + step)
-            doubles = self.users.doubles[users[part]], self.items.doubles[items[part]]
-            draws = np.sort(each_proba(samples, *doubles)[..., 0].T.copy())
-            shift = predicted[part, None] - draws.mean(axis=1, keepdims=True)
-            bounds[part] = np.quantile(draws, [tail, 1 - tail], axis=1, method="weibull").T
-            bounds[part] += shift.clip([-np.inf, 0], [0, np.inf])
-        return bounds.clip(worth.min(), worth.max())
+        S, K, _, R = self.table.shape
+        table = self.table.astype(float)
+        proba = np.empty((len(users), R))
+        distinct, column = renumber(items, len(self.items))
+        per_block = max(1, CELLS // (S * K * R))
+        block_of = (column // per_block).astype(np.min_scalar_type(len(distinct) // per_block))
+        order = np.argsort(block_of, kind="stable")
+        for block, pairs in enumerate(np.split(order, np.bincount(block_of).cumsum()[:-1])):
+            first = block * per_block
+            groups = by_group(self.items[distinct[first : first + per_block]], table)
+            asked, row = renumber(users[pairs], len(self.users))
+            if 0 < len(asked) * len(groups) <= min(CELLS_PER_PAIR * len(pairs), 8 * CELLS):
+                part = [
+                    mean_table(self.users[asked[some]].astype(float), groups)
+                    for some in gen_batches(len(asked), per_block * R)
+                ]
+                proba[pairs] = np.concatenate(part, axis=2)[column[pairs] - first, :, row]
+                continue
+            for some in np.array_split(pairs, len(pairs) // PAIRS_AT_ONCE + 1):
+                own = self.users[users[some]].reshape(-1, S * K, 1).astype(float)
+                proba[some] = (groups[column[some] - first].reshape(-1, R, S * K) @ own)[..., 0]
+        return proba / np.einsum("nr->n", proba)[:, None]
+
+    def expectations(self, users: Array, class_values: Array) -> Array:
+        """The expected value of these users' ratings of every item, as [user, item]."""
+        own = self.users[users]
+        table = (self.table @ class_values.astype(np.float32))[..., None]
+        # Whichever side is the smaller is multiplied by the table.
+        if len(users) < len(self.items):
+            groups = by_group(own, table.swapaxes(1, 2))
+            expected = self.items.map(lambda items: mean_table(items, groups)[:, 0].T)
+        else:
+            expected = self.items.map(lambda items: mean_table(own, by_group(items, table))[:, 0])
+        return expected[:-1].T.clip(class_values.min(), class_values.max(), dtype=float, order="C")
+
+    def draws(self, users: Array, items: Array) -> Iterator[Array]:
+        """Joint posterior draws of P(r | u, d, ψ), as [s, pair, r], for a run of pairs at a time."""
+        for draws in self._terms(users, items, self.table.astype(float)):
+            yield draws / draws.sum(axis=-1, keepdims=True)
+
+    def intervals(self, users: Array, items: Array, class_values: Array, tail: float) -> Array:
+        """The draws' quantiles of Σ_r P(r | u, d, ψ) class_values[r], as [pair, 2].
+
+        A light id's few draws can miss an unlikely candidate that its prediction allows for. The
+        interval then stretches on that side, by as much as their mean falls short.
+        """
+        table, parts = (self.table @ class_values.astype(np.float32))[..., None], []
+        for terms in self._terms(users, items, table):
+            draws = np.sort(terms[..., 0].T.copy())
+            quantiles = np.quantile(draws, [tail, 1 - tail], axis=1, method="weibull")
+            parts.append(np.c_[quantiles.T, draws.mean(axis=1)])
+        bounds, means = np.hsplit(np.concatenate(parts, dtype=float), [2])
+        shift = self.proba(users, items) @ class_values[:, None] - means
+        bounds += shift.clip([-np.inf, 0], [0, np.inf])
+        return bounds.clip(class_values.min(), class_values.max())
+
+    def _terms(self, users: Array, items: Array, table: Array) -> Iterator[Array]:
+        S, K, C, R = table.shape
+        step = max(1, CELLS // 8 // (S * max(K, C * R)))
+        for first in range(0, max(len(users), 1), step):
+            some = slice(first, first + step)
+            yield each_proba(self.users.drawn(users[some]), self.items.drawn(items[some]), table)
+
+    def as_evidence(self, items: Array) -> tuple[Array, Array]:
+        """What a user's ratings of these items are judged by: their `by_group` and audiences.
+
+        An item counts as the fit left it, so that what is learned of a user does not depend on
+        what was folded in before. Only one that is mostly new since then counts as it is now.
+        """
+        side, rows = self.items, self.items.fitted_row[items]
+        samples, is_new = side.fitted.means[rows], side.is_newcomer(items)
+        samples[is_new] = side[items[is_new]]
+        return by_group(samples, self.table), side.audience[rows]
+
+    def candidate_weights(self, users: Array, theirs: Triplets) -> Array:
+        """The probability that each of these users is like each candidate, given their ratings."""
+        known = self.users.population
+        evidence = population.log_evidence(known, self.as_evidence, users, theirs)
+        return population.posterior_weights(known, evidence)
+
+    def candidate_proba(self, items: Array) -> Array:
+        """Equation (1) for these items and each candidate user, as [item, r, candidate]."""
+        return mean_table(self.users.population.samples, by_group(self.items[items], self.table))
 
     def distances(self, user: int) -> Array:
-        """From one user to each: the root mean square gap in the groups' typical predictions."""
+        """From one user to each: the root mean square gap in their predictions on typical items."""
         known = self.items.population
         steps = np.arange(0.5, N_TYPICAL) / N_TYPICAL
-        typical = known.candidates[np.searchsorted(known.weights.cumsum(), steps)]
-        groups = by_group(self.items.samples[typical], self.table)
+        typical = known.samples[np.searchsorted(known.weights.cumsum(), steps)]
+        groups = by_group(typical, self.table)
         groups /= np.sqrt(groups[:, :, 0, 0].size)
-        samples, squares = self.users.samples, []
-        for some in gen_batches(len(samples), max(1, CELLS // samples[0].size)):
-            squares.append(
-                (mean_table(samples[some] - samples[user], groups) ** 2).sum(axis=(0, 1))
-            )
+        hers = self.users[np.array([user])]
+        squares = [
+            (mean_table(self.users[np.r_[some]] - hers, groups) ** 2).sum(axis=(0, 1))
+            for some in gen_batches(len(self.users), max(1, CELLS // hers.size))
+        ]
         return np.sqrt(np.concatenate(squares), dtype=float)

@@ -32,17 +32,12 @@ PROPOSAL_WIDTHS = 0.5, 0.1, 0.02  # some data pin α down and some do not, so ea
 
 def hyperpriors(plan: Plan) -> dict[str, Hyperprior]:
     """The priors that this plan samples, by their names in `Priors`."""
-    unused = set() if plan.generative else {"alpha_u_star", "alpha_d_star"}
-    unused |= set() if plan.K_D else {"alpha_D", "alpha_d_star"}
-    learned = dict.fromkeys(Priors._fields, LEARNED) | {
-        "alpha_U": for_memberships(plan.K_U),
-        "alpha_D": for_memberships(plan.K_D or 1),
-        "alpha_R": LEARNED_FOR_RATINGS,
-    }
+    learned = dict.fromkeys(Priors._fields, LEARNED) | {"alpha_R": LEARNED_FOR_RATINGS}
+    learned.update(zip(("alpha_U", "alpha_D"), map(for_memberships, plan.n_groups), strict=False))
     return {
         name: FLAT if how == "flat" else learned[name]
         for name, how in zip(Priors._fields, plan.alphas, strict=True)
-        if isinstance(how, str) and name not in unused
+        if isinstance(how, str) and name in plan.specification.priors
     }
 
 
@@ -65,25 +60,12 @@ def initial_priors(plan: Plan) -> Priors:
 
 
 def update_priors(priors: Priors, n: Counts, plan: Plan, rng: Generator) -> Priors:
+    counts = plan.specification.governed(n)
     updated = {
-        name: sample_alpha(getattr(priors, name), governed(name, n, plan.generative), bounds, rng)
+        name: sample_alpha(getattr(priors, name), counts[name], bounds, rng)
         for name, bounds in hyperpriors(plan).items()
     }
     return priors._replace(**updated)
-
-
-def governed(name: str, n: Counts, generative: bool) -> Array:
-    """The counts of the multinomials that a prior governs, one along each last axis."""
-    match name:
-        case "alpha_U":
-            return n.u.T if generative else n.u
-        case "alpha_D":
-            return n.d.T if generative else n.d
-        case "alpha_u_star":
-            return n.r.sum(axis=(1, 2))
-        case "alpha_d_star":
-            return n.r.sum(axis=(0, 2))
-    return n.r
 
 
 def sample_alpha(alpha: float, counts: Array, bounds: Hyperprior, rng: Generator) -> float:

@@ -1,53 +1,16 @@
-"""Posterior samples in one form for all the models, and equation (1) from them.
-
-Every model's P(r | u, d, ψ) is  Σ_k Σ_c users[u, k] items[d, c] table[k, c, r].
-Where a side is grouped, its rows are memberships. Where it is not, its rows are θ_R itself,
-flattened over (group, r), and the table merely picks the right entries.
-"""
-
-from functools import cache
-from typing import Any, NamedTuple
+"""Sums over kept samples, which are held as users[u, s, k], items[d, s, c] and table[s, k, c, r]."""
 
 import numpy as np
-from sklearn.utils import gen_batches
+from numpy.random import Generator
 
-from twoway.arrays import renumber
-from twoway.gibbs.plan import Plan
 from twoway.reference.notation import Array
-from twoway.reference.user_urp_gen import bayes_rule
 
 CELLS = 1 << 21  # numbers in any one temporary array
-CELLS_PER_PAIR = 30  # a matrix product gives about this many cells in the time of one lone pair
-PAIRS_AT_ONCE = 64  # few enough to stay in the cache
-
-
-class Samples(NamedTuple):
-    """Samples of ψ, which a chain keeps one at a time and the model holds along an axis s."""
-
-    users: Array  # [u, s, k]
-    items: Array  # [d, s, c]
-    table: Array  # [s, k, c, r]
-
-
-def from_parameters(psi: Any, plan: Plan, u: Any = slice(None), d: Any = slice(None)) -> Samples:
-    """One sample, with no axis s, for these users and documents."""
-    users = bayes_rule(psi.beta_U[:, u], psi.theta_U) if plan.generative else psi.beta_U[u]
-    if plan.K_D is None:
-        K, _, R = psi.theta_R.shape
-        return Samples(users, psi.theta_R[:, d].swapaxes(0, 1).reshape(-1, K * R), _picker(K, R))
-    items = bayes_rule(psi.beta_D[:, d], psi.theta_D) if plan.generative else psi.beta_D[d]
-    return Samples(users, items, psi.theta_R)
-
-
-@cache
-def _picker(K: int, R: int) -> Array:
-    """The table[k, c, r] that is 1 where c stands for (k, r), and 0 elsewhere."""
-    return np.eye(K * R).reshape(K * R, K, R).swapaxes(0, 1)
 
 
 def compact(values: Array) -> Array:
     """Single precision, and nothing so small that products of it turn subnormal and slow."""
-    return np.maximum(values, 1e-12).astype(np.float32)
+    return np.maximum(values, 1e-12, dtype=np.float32)
 
 
 def by_group(items: Array, table: Array) -> Array:
@@ -62,44 +25,22 @@ def mean_table(users: Array, groups: Array) -> Array:
     n_items, R, S, K = groups.shape
     product = groups.reshape(-1, S * K) @ users.reshape(-1, S * K).T
     product /= S
-    return product.reshape(n_items, R, -1)
+    return product.reshape(n_items, R, len(users))
 
 
-def mean_proba(samples: Samples, users: Array, items: Array) -> Array:
-    """Equation (1), the mean of P(r | u, d, ψ) over the kept samples, as [pair, r].
+def each_proba(users: Array, items: Array, table: Array) -> Array:
+    """The terms of equation (1), as [s, pair, r], from each pair's two rows [pair, s, k]."""
+    S, K, C, R = table.shape
+    by_cluster = (users.swapaxes(0, 1) @ table.reshape(S, K, C * R)).reshape(S, len(users), C, R)
+    return np.einsum("sncr,nsc->snr", by_cluster, items)
 
-    Pairs are taken in blocks of items. A block that asks for much of its part of the users x items
-    table gets that part by one matrix product; any other is computed pair by pair.
+
+def draw_evenly(weights: Array, n: int, rng: Generator) -> Array:
+    """For each row of weights, n draws of a column, each within one of its expected number.
+
+    The last column takes whatever weight the others leave.
     """
-    S, K, _, R = samples.table.shape
-    table = samples.table.astype(float)
-    proba = np.empty((len(users), R))
-    distinct, column = renumber(items, len(samples.items))
-    per_block = max(1, CELLS // (S * K * R))
-    block_of = (column // per_block).astype(np.min_scalar_type(len(distinct) // per_block))
-    order = np.argsort(block_of, kind="stable")
-    for block, pairs in enumerate(np.split(order, np.bincount(block_of).cumsum()[:-1])):
-        first = block * per_block
-        groups = by_group(samples.items[distinct[first : first + per_block]], table)
-        asked, row = renumber(users[pairs], len(samples.users))
-        if 0 < len(asked) * len(groups) <= min(CELLS_PER_PAIR * len(pairs), 8 * CELLS):
-            part = [
-                mean_table(samples.users[asked[some]].astype(float), groups)
-                for some in gen_batches(len(asked), per_block * R)
-            ]
-            proba[pairs] = np.concatenate(part, axis=2)[column[pairs] - first, :, row]
-            continue
-        for some in np.array_split(pairs, len(pairs) // PAIRS_AT_ONCE + 1):
-            own = samples.users[users[some]].reshape(-1, S * K, 1).astype(float)
-            proba[some] = (groups[column[some] - first].reshape(-1, R, S * K) @ own)[..., 0]
-    return proba / np.einsum("nr->n", proba)[:, None]
-
-
-def each_proba(samples: Samples, users: Array, items: Array) -> Array:
-    """The terms of equation (1), as [s, pair, r]. The ids are given as [pair, s]."""
-    S, K, C, R = samples.table.shape
-    s = np.arange(S)[:, None]
-    own = samples.users.reshape(-1, K).take(users.T.astype(np.intp) * S + s, 0)
-    other = samples.items.reshape(-1, C).take(items.T.astype(np.intp) * S + s, 0)
-    by_cluster = (own @ samples.table.reshape(S, K, C * R)).reshape(*own.shape[:2], C, R)
-    return np.einsum("sncr,snc->snr", by_cluster, other)
+    reached = weights[:, :-1].cumsum(axis=1) * n + rng.random((len(weights), 1), np.float32)
+    times = np.diff(np.minimum(reached.astype(np.int32), n), axis=1, prepend=0, append=n)
+    columns = np.tile(np.arange(weights.shape[1], dtype=np.int16), len(weights))
+    return rng.permuted(columns.repeat(times.ravel()).reshape(-1, n), axis=1)

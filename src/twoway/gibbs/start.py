@@ -10,14 +10,14 @@ SCATTERED = 0.1  # the share of labels left random, so that no group starts out 
 
 
 def first_state(
-    data: Triplets, plan: Plan, points: tuple[Array, Array] | None, rng: Generator
+    data: Triplets, plan: Plan, points: tuple[Array | None, Array | None], rng: Generator
 ) -> State:
-    user_points, document_points = points or (None, None)
-    u_star = first_labels(data.u, plan.K_U, user_points, rng)
-    if plan.K_D is None:
-        return State(u_star, data.d, plan.model.count(data, u_star, plan.K_U))
-    d_star = first_labels(data.d, plan.K_D, document_points, rng)
-    return State(u_star, d_star, plan.model.count(data, u_star, d_star, plan.K_U, plan.K_D))
+    labels = [
+        first_labels(ids, K, own, rng)
+        for ids, K, own in zip((data.u, data.d), plan.n_groups, points, strict=False)
+    ]
+    u_star, d_star, *_ = *labels, data.d  # an ungrouped document is its own d*
+    return State(u_star, d_star, plan.model.count(data, *labels, *plan.n_groups))
 
 
 def first_labels(ids: Array, K: int, points: Array | None, rng: Generator) -> Labels:

@@ -4,7 +4,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from twoway.beyond import logistic, logistic_fit
+from twoway.factors import logistic, logistic_fit
 from twoway.models.rating_model import RatingModel, as_triplets, levels_of
 from twoway.ratings import Ratings
 from twoway.reference.notation import Array

@@ -2,28 +2,28 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from twoway.beyond import population
 from twoway.checks import seed_sequence
 from twoway.gibbs import fitting, newcomers
 from twoway.gibbs.convergence import Convergence
 from twoway.gibbs.driver import Ticker
-from twoway.gibbs.plan import AS_PUBLISHED, TABLE_5, make_plan
+from twoway.gibbs.plan import AS_PUBLISHED, make_plan
 from twoway.gibbs.posterior import Posterior
-from twoway.gibbs.samples import by_group, mean_table
+from twoway.gibbs.specification import Specification
 from twoway.gibbs.stopping import advice
 from twoway.models.bayesian import BayesianModel
 from twoway.models.latent_groups import ShowsLatentGroups
 from twoway.models.questions import AsksQuestions
-from twoway.models.rating_model import as_triplets, levels_of
+from twoway.models.rating_model import as_triplets
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings
 from twoway.ratings.ids import split_pairs
-from twoway.reference.notation import Array
+from twoway.reference.notation import Array, Triplets
 from twoway.storage.gibbs import POSTERIOR
 
 
@@ -56,7 +56,12 @@ class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
     """
 
     _layouts: ClassVar = {"fitted": POSTERIOR}
-    _generative: ClassVar[bool]
+    _specification: ClassVar[Specification]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if hasattr(cls, "_specification"):
+            cls._grouped = cls._specification.grouped
 
     def __init__(
         self,
@@ -77,7 +82,7 @@ class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
         initial_alpha: float | None = None,
         population_prior: bool = True,
         use_selections: bool = True,
-        logistic_weight: float = 0.85,
+        logistic_weight: float = 0.0,
         max_kept: int | None = None,
         n_jobs: int | None = -1,
         random_state: Any = None,
@@ -113,10 +118,12 @@ class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
 
         The numbers of groups default to those that Table 5 chose for the parliament.
         """
-        K_U, K_D = TABLE_5[cls._grouped]
-        # Section 4.2 samples the prior of the multinomial that generates the group.
-        sampled = ["alpha_group"] if cls._generative else ["alpha_user", "alpha_item"]
-        settings: dict[str, Any] = AS_PUBLISHED | dict.fromkeys(sampled, "flat") | overrides
+        K_U, K_D = {(True, True): (4, 2), (True, False): (3, None), (False, True): (None, 2)}[
+            cls._grouped
+        ]
+        settings: dict[str, Any] = (
+            AS_PUBLISHED | dict.fromkeys(cls._specification.flat, "flat") | overrides
+        )
         return cls(
             K_U if n_user_groups is None else n_user_groups,
             K_D if n_item_groups is None else n_item_groups,
@@ -124,23 +131,26 @@ class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
         )
 
     def _fit(self, ratings: Ratings) -> Posterior:
-        data = as_triplets(ratings)
-        plan = make_plan(self, data, self._generative, self._grouped)
+        data, rated = fitting.without_unrated(as_triplets(ratings))
+        plan = make_plan(self, data, self._specification)
         seed = seed_sequence(self.random_state)
         n_sweeps = plan.n_chains * (plan.n_burn_in + plan.n_samples)
         with (
             progress_bar(self.progress, n_sweeps, "sweep") as bar,
             Ticker(bar) as tick,
         ):
-            posterior = fitting.fit(data, levels_of(ratings), plan, seed, self.n_jobs, tick)
+            posterior = fitting.fit(data, ratings.worth, plan, seed, self.n_jobs, tick)
         if not posterior.history.converged:
             warnings.warn(advice(plan, posterior.history), ConvergenceWarning, stacklevel=4)
-        return posterior
+        sizes = ratings.n_users, ratings.n_items
+        users, items = map(fitting.with_unrated, posterior[:2], rated, sizes)
+        return posterior._replace(users=users, items=items)
 
     def _fold_in(self, ratings: Ratings, users: Array, items: Array) -> Posterior:
-        rng = np.random.default_rng(len(ratings))  # so a model always folds the same rows in alike
-        settings = self._grouped, bool(self.population_prior), self.backend, rng
-        return newcomers.fold_in(self._fitted, as_triplets(ratings), (users, items), *settings)
+        fold_in = newcomers.FoldIn(
+            partial(_ratings_of, ratings), self._grouped, bool(self.population_prior), self.backend
+        )
+        return fold_in(self._fitted, (ratings.n_users, ratings.n_items), (users, items))
 
     def _proba(self, users: Array, items: Array) -> Array:
         return self._fitted.proba(users, items)
@@ -158,29 +168,24 @@ class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
     def _draws(
         self, users: Array, items: Array, n_draws: int, rng: np.random.Generator
     ) -> Iterator[Array]:
-        samples = rng.integers(len(self._fitted.table), size=n_draws)
-        for first in range(0, len(users), 256):
-            some = (np.maximum(ids[first : first + 256], -1) for ids in (users, items))
-            yield self._fitted.draws(*some)[samples]
+        # Each kept sample serves as often as any other.
+        samples = rng.permutation(np.resize(rng.permutation(len(self._fitted.table)), n_draws))
+        return (draws[samples] for draws in self._fitted.draws(users, items))
 
     def _hypotheses(self, side: str, code: int, others: Array) -> tuple[Array, Array]:
-        posterior, data = self._fitted, as_triplets(self.ratings_)
-        if side == "item":
-            posterior, data = posterior.exchanged(), data.exchanged()
-        known, ids = posterior.users.population, np.array([code])
-        evidence = population.log_evidence(
-            known, posterior.samples, posterior.items.habits, ids, population.ratings_of(ids, data)
+        posterior = self._fitted if side == "user" else self._fitted.exchanged()
+        ids = np.array([code])
+        (weights,) = posterior.candidate_weights(
+            ids, _ratings_of(self.ratings_, side == "item", ids)
         )
-        groups = by_group(posterior.items.samples[others], posterior.table)
-        proba = mean_table(posterior.users.samples[known.candidates], groups)
-        return population.posterior_weights(known, evidence)[0], proba
+        return weights, posterior.candidate_proba(others)
 
     def sample_proba(self, X: Any) -> Array:
         """Posterior draws of P(r | u, d, ψ), the terms of equation (1): [chain, sample, pair, r].
 
         As published, their mean is `predict_proba`. They leave out the logistic model's share.
         """
-        draws = self._fitted.draws(*self._codes(*split_pairs(X)))
+        draws = np.concatenate([*self._fitted.draws(*self._codes(*split_pairs(X)))], axis=1)
         return np.stack(np.split(draws, len(draws) // len(self.kept_sweeps_)))
 
     @property
@@ -192,3 +197,14 @@ class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
     def kept_sweeps_(self) -> Array:
         """The sweeps after which each chain kept a sample."""
         return self._fitted.history.kept
+
+
+def _ratings_of(ratings: Ratings, side: int, ids: Array) -> Triplets:
+    """The ratings of some users (side 0) or items, sorted by and numbered as those sorted ids."""
+    rows = ratings.rows_of(("user", "item")[side], ids)
+    order, n_others = (
+        np.argsort(rows[side], kind="stable"),
+        (ratings.n_items, ratings.n_users)[side],
+    )
+    codes = np.searchsorted(ids, rows[side][order]), rows[1 - side][order], rows.values[order]
+    return Triplets(*codes, len(ids), n_others, len(ratings.classes))

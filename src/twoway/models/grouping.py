@@ -3,6 +3,7 @@
 All take the parameters of `GibbsModel`, and answer for an unknown id from the population.
 """
 
+from twoway.gibbs import specification
 from twoway.models.gibbs import GibbsModel
 
 
@@ -21,7 +22,7 @@ class TwoWay(GibbsModel):
     True
     """
 
-    _generative, _grouped = True, (True, True)
+    _specification = specification.TWO_WAY
 
 
 class TwoWayNoGen(GibbsModel):
@@ -30,7 +31,7 @@ class TwoWayNoGen(GibbsModel):
     P(r | u, d) = Σ_u* Σ_d* β_U(u)_u* β_D(d)_d* θ_R(u*, d*)_r
     """
 
-    _generative, _grouped = False, (True, True)
+    _specification = specification.TWO_WAY_NO_GEN
 
 
 class UserURP(GibbsModel):
@@ -39,7 +40,7 @@ class UserURP(GibbsModel):
     P(r | u, d) = Σ_u* β_U(u)_u* θ_R(u*, d)_r
     """
 
-    _generative, _grouped = False, (True, False)
+    _specification = specification.USER_URP
 
 
 class UserURPGen(GibbsModel):
@@ -48,7 +49,7 @@ class UserURPGen(GibbsModel):
     P(r | u, d) = Σ_u* P(u* | u) θ_R(u*, d)_r,   P(u* | u) ∝ β_U(u*)_u θ_U(u*)
     """
 
-    _generative, _grouped = True, (True, False)
+    _specification = specification.USER_URP_GEN
 
 
 class ItemURP(GibbsModel):
@@ -57,7 +58,7 @@ class ItemURP(GibbsModel):
     P(r | u, d) = Σ_d* β_D(d)_d* θ_R(d*, u)_r
     """
 
-    _generative, _grouped = False, (False, True)
+    _specification = specification.ITEM_URP
 
 
 for _model in TwoWay, TwoWayNoGen, UserURP, UserURPGen, ItemURP:

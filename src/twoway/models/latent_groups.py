@@ -25,7 +25,7 @@ class ShowsLatentGroups(ShowsGroups):
         return groups.draw_expectations(self._fitted, users, items, values, n_draws)
 
     def _rating_counts(self) -> tuple[Array, Array]:
-        return self._fitted.users.habits.counts[:-1], self._fitted.items.habits.counts[:-1]
+        return self._fitted.users.counts[:-1], self._fitted.items.counts[:-1]
 
     def latent_groups(self, chain: int = 0) -> LatentGroups:
         """The parameters P(u* | u), P(d* | d) and θ_R, as their posterior means in one chain.

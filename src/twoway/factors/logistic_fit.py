@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from twoway.beyond.logistic import Logistic, Vectors, pair_log_odds, regressors, sigmoid
-from twoway.beyond.spectra import Habits, as_matrix
+from twoway.factors.logistic import Logistic, Vectors, pair_log_odds, regressors, sigmoid
+from twoway.factors.spectra import Habits, as_matrix
 from twoway.reference.notation import Array, Triplets
 
 N_ROUNDS = 8

@@ -1,1 +1,0 @@
-"""What the defaults add to the paper's models. docs/methods.md has the equations."""

@@ -1,0 +1,1 @@
+"""Logistic models of ordered ratings."""
