@@ -1,12 +1,17 @@
 import io
+import pickle
 from dataclasses import replace
+from itertools import combinations
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot as plt
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from sklearn.exceptions import NotFittedError
 
 import twoway
@@ -53,7 +58,7 @@ def drawn(ax):
     return file.getvalue().replace("&lt;", "<").replace("&gt;", ">")
 
 
-@pytest.mark.parametrize("name", plot.__all__)
+@pytest.mark.parametrize("name", sorted({*plot.__all__} - {"positions"}))
 def test_each_plot_is_labelled_and_returns_its_axes(name, model, comparison, blocks, ax):
     special = {
         "calibration": (model, blocks),
@@ -211,3 +216,174 @@ def test_a_name_given_for_an_id_is_answered_with_the_id(blocks):
     for ask in model.similar_users, lambda name: plot.user_map(model, annotate=name):
         with pytest.raises(ValueError, match=r"Give the id: 7 for 'ASH, Zoë'\."):
             ask("Ash")
+
+
+def texts_drawn(figure):
+    """Each text that drawing the figure shows, with its box."""
+    found, draw = {}, Text.draw
+
+    def record(text, renderer):
+        if text.get_visible() and text.get_text() and text.figure is figure:
+            found[text] = Text.get_window_extent(text, renderer)  # without an annotation's line
+        draw(text, renderer)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Text, "draw", record)
+        figure.savefig(io.BytesIO(), format="raw")
+    return [(text.get_text(), box) for text, box in found.items()]
+
+
+def clashes(figure):
+    texts, page = texts_drawn(figure), figure.bbox.padded(1)
+    cut = [text for text, box in texts if not all(page.contains(*c) for c in box.corners())]
+    pairs = combinations(texts, 2)
+    return cut + [(a, b) for (a, one), (b, other) in pairs if one.padded(-0.5).overlaps(other)]
+
+
+@pytest.fixture(scope="module")
+def senate():
+    return twoway.TwoWay(12, 12, **SHORT).fit(twoway.datasets.senate())
+
+
+PAPERS_MODELS = [
+    *["Two-Way", "Two-Way NO-GEN", "User URP", "User URP-GEN", "Variational URP", "Document URP"],
+    *["User Frequency", "Document Frequency"],
+]
+SCORES = pd.DataFrame(
+    np.random.default_rng(0).uniform(1.3, 2, (8, 4)),
+    PAPERS_MODELS,
+    ["new_item", "new_user", "either_new", "both_new"],
+)
+CROWD = ["Kennedy", "Daschle", "Boxer", "Wellstone", "Feingold", "Reid", "Helms", "Lott", "Snowe"]
+CROWDED = {
+    "map": lambda model, ax: plot.user_map(model, "party", annotate=CROWD, ax=ax),
+    "matrix": lambda model, ax: plot.rating_matrix(model, latent=True, ax=ax),
+    "table": lambda model, ax: plot.rating_table(model, latent=True, ax=ax),
+    "memberships": lambda model, ax: plot.memberships(model, "state", latent=True, ax=ax),
+    "traces": lambda model, ax: plot.convergence(model, "log_likelihood", ax=ax),
+    "scenarios": lambda _, ax: plot.scenarios(SCORES, errors=SCORES / 50, ax=ax),
+    "known": lambda _, ax: plot.known_ratings(SCORES[:4].T.set_axis([1, 2, 100, 101]), ax=ax),
+}
+
+
+@pytest.mark.parametrize("name", CROWDED)
+def test_no_text_overlaps_or_is_cut_off_in_a_journals_column(name, senate):
+    small = Figure((3.4, 2.8), layout="constrained")
+    CROWDED[name](senate, small.subplots())
+    assert not clashes(small)
+    large = Figure((7, 4.8), layout="constrained")
+    CROWDED[name](senate, large.subplots())
+    assert not clashes(large)
+    shrunk = pickle.loads(pickle.dumps(large))
+    shrunk.set_size_inches(3.4, 2.8)
+    assert not clashes(shrunk)
+    if name == "map":
+        assert {*CROWD} <= {text for text, _ in texts_drawn(shrunk)}
+
+
+def test_overlapping_text_would_be_noticed(ax):
+    ax.text(0.5, 0.5, "one")
+    ax.annotate("other", (0.5, 0.5))
+    assert ("one", "other") in clashes(ax.figure)
+
+
+def test_a_users_own_legend_stays(ax):
+    plot.scenarios(SCORES, ax=ax)
+    own = ax.legend(ax.lines[:1], ["mine"])
+    ax.figure.set_size_inches(3, 3)
+    ax.figure.draw_without_rendering()
+    assert ax.get_legend() is own
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.parametrize("fonts", ["none", "path"])
+def test_control_characters_leave_an_svg_valid(fonts):
+    odd = ["a\x01", "b\x1b[0m", "c\x08--", "d\uffff"]
+    rows = [(u, d, odd[(m + n) % 3]) for m, u in enumerate(odd) for n, d in enumerate(odd)]
+    model = twoway.UserURP(2, **SHORT).fit(Ratings.from_frame(rows))
+    by, scores = pd.Series(odd, odd, name=odd[0]), pd.DataFrame(1.5, odd, odd)
+    for draw in [
+        lambda ax: plot.rating_matrix(model, ax=ax),
+        lambda ax: plot.rating_table(model, ax=ax),
+        lambda ax: plot.rating_table(model, of=odd[0], ax=ax),
+        lambda ax: plot.memberships(model, ax=ax),
+        lambda ax: plot.memberships(model, by, ax=ax),
+        lambda ax: plot.user_map(model, by, annotate=odd, ax=ax),
+        lambda ax: plot.calibration({odd[0]: model}, model.ratings_, ax=ax),
+        lambda ax: plot.scenarios(scores, odd[0], ax=ax),
+        lambda ax: plot.known_ratings(scores.reset_index(drop=True), measure=odd[0], ax=ax),
+    ]:
+        with matplotlib.rc_context({"svg.fonttype": fonts}):
+            draw(Figure().subplots()).figure.savefig(file := io.BytesIO(), format="svg")
+        ElementTree.fromstring(file.getvalue())
+        assert rb"a\x01" in file.getvalue()
+
+
+def colours_of(ax):
+    colours = [tuple(dots.get_facecolor()[0, :3]) for dots in ax.collections]
+    return dict(zip(legend_of(ax), colours, strict=True))
+
+
+def test_parties_have_their_customary_colours_or_the_users(model):
+    parties = dict(enumerate(["Lab"] * 10 + ["Con"] * 6 + ["LDem"] * 4))
+    colours = colours_of(plot.user_map(model, parties, ax=Figure().subplots()))
+    assert (np.argmax(colours["Lab"]), np.argmax(colours["Con"])) == (0, 2)  # red and blue
+    own = colours_of(plot.user_map(model, parties, colors={"Lab": "pink"}, ax=Figure().subplots()))
+    assert own == colours | {"Lab": to_rgb("pink")}
+    with pytest.raises(ValueError, match="'rose' for 'Lab'"):
+        plot.user_map(model, parties, colors={"Lab": "rose"})
+
+
+@pytest.mark.parametrize("names", [PAPERS_MODELS, [*"abcdefgh"], ["TwoWay", "two way", "mine"]])
+def test_a_model_has_its_own_style_in_every_figure(names):
+    def looks(ax):
+        return dict(
+            zip(legend_of(ax), [(n.get_color(), n.get_marker()) for n in ax.lines], strict=True)
+        )
+
+    scores = SCORES[: len(names)].set_axis(names)
+    first = looks(plot.scenarios(scores, ax=Figure().subplots()))
+    assert len({colour for colour, _ in first.values()}) == len(names)
+    fewer = scores.iloc[[-1, 0]].T.reset_index(drop=True)
+    assert looks(plot.known_ratings(fewer, ax=Figure().subplots())).items() <= first.items()
+
+
+def test_scores_have_their_standard_errors_and_readable_scenarios(comparison, ax):
+    def half_lengths(ax):
+        bars = [np.array(each.get_segments()) for each in ax.collections]
+        return np.array([np.diff(bar[..., 1])[:, 0] / 2 for bar in bars])
+
+    repeats = comparison.scores["accuracy"].unstack("repeat")
+    expected = (abs(repeats[0] - repeats[1]) / 2).unstack().reindex_like(comparison.mean())
+    assert expected.max(axis=None) > 0
+    plot.scenarios(comparison, "accuracy", ax=ax)
+    np.testing.assert_allclose(half_lengths(ax), expected, atol=1e-12)
+    names = [label.get_text().replace("\n", " ") for label in ax.get_xticklabels()]
+    assert names == ["new item", "new user", "new user or item", "new user and item"]
+    ax = plot.known_ratings({3: comparison}, "new_item", "accuracy", ax=Figure().subplots())
+    np.testing.assert_allclose(half_lengths(ax)[:, 0], expected["new_item"], atol=1e-12)
+
+
+def test_yes_and_no_get_a_legend_and_stars_a_colour_bar(senate, ax):
+    assert legend_of(plot.rating_matrix(senate, ax=ax)) == ["yea", "nay", "not rated"]
+    assert not ax.child_axes
+    stars = twoway.Offsets().fit(Ratings.from_matrix([[1, 3, 5], [2, 4, 5]]))
+    ax = plot.rating_matrix(stars, ax=Figure().subplots())
+    assert ax.child_axes and not ax.get_legend()
+
+
+def test_values_with_no_order_are_drawn_one_by_one(ax):
+    words = ["abstain", "nay", "yea"]
+    rows = [(u, d, words[(u + d) % 3]) for u in range(30) for d in range(30)]
+    model = twoway.TwoWay(3, 3, **SHORT).fit(Ratings.from_frame(rows))
+    picture = plot.rating_matrix(model, ax=ax).images[0]
+    keys = dict(zip(legend_of(ax), ax.get_legend().legend_handles, strict=True))
+    pixels = picture.to_rgba(picture.get_array())
+    for word in words:
+        assert (pixels == keys[word].get_facecolor()).all(axis=2).sum() == 300
+    assert plot.rating_table(model, ax=Figure().subplots()).images[0].get_array().shape == (9, 3)
+    ax = plot.rating_table(model, of="abstain", ax=Figure().subplots())
+    rows, columns = ([int(t.get_text()) for t in a.get_ticklabels()] for a in (ax.yaxis, ax.xaxis))
+    expected = model.rating_table_.loc["abstain"].loc[rows, columns]
+    np.testing.assert_array_equal(ax.images[0].get_array(), expected)
+    assert "probability of abstain" in drawn(ax)

@@ -1,84 +1,99 @@
-"""What the plots share: colours, new axes, labels and legends."""
+"""The colour and marker of each party, model or other label, which it keeps in every figure."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import product
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
-import pandas as pd
-from matplotlib import pyplot as plt
-from matplotlib.axes import Axes
+from matplotlib.colors import is_color_like
+from matplotlib.typing import ColorType
 
-from twoway.ratings import Ratings
-from twoway.ratings.ids import locate
+from twoway.models.labels import OTHERS, UNLABELLED
 
-# Okabe and Ito's colours stay apart under colour blindness. Each series has its own marker too.
-COLOURS = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000"
+# Okabe and Ito's colours, then Tol's for red and three more. Markers tell apart what colour alone may not.
+BLUE, RED, GREEN, ORANGE, PINK = "#0072B2", "#CC3311", "#009E73", "#E69F00", "#CC79A7"
+SKY, BLACK, WINE, OLIVE, INDIGO = "#56B4E9", "#000000", "#882255", "#999933", "#332288"
+COLOURS = BLUE, RED, GREEN, ORANGE, PINK, SKY, BLACK, WINE, OLIVE, INDIGO
 MARKERS = "osD^vPX<>*"
 GREY = "#777777"
-LONGEST_LABEL = 32
+
+Colours: TypeAlias = Mapping[Hashable, ColorType] | None
 
 
-def axes(ax: Axes | None, width: float = 7, height: float = 4.2) -> Axes:
-    return ax or plt.subplots(figsize=(width, height), layout="constrained")[1]
+class Style(NamedTuple):
+    color: ColorType
+    marker: str
 
 
-def series_style(n: int) -> dict[str, Any]:
-    return {"color": COLOURS[n % len(COLOURS)], "marker": MARKERS[n % len(MARKERS)]}
+# Spellings, as `_key` gives them, and the style that readers will expect of each.
+CUSTOMARY = {
+    "democrat democrats democratic dem": Style(BLUE, "o"),
+    "republican republicans rep gop": Style(RED, "s"),
+    "lab labour labor labcoop": Style(RED, "o"),
+    "con conservative conservatives tory": Style(BLUE, "s"),
+    "ldem ld libdem liberaldemocrat liberaldemocrats": Style(ORANGE, "D"),
+    "snp scottishnationalparty": Style(OLIVE, "^"),
+    "pc plaidcymru": Style(GREEN, "v"),
+    "green greens": Style(GREEN, "P"),
+    "uup": Style(SKY, "<"),
+    "dup": Style(WINE, ">"),
+    "ind independent": Style(BLACK, "X"),
+    "yea aye yes": Style(ORANGE, "^"),
+    "nay no": Style(INDIGO, "v"),
+    OTHERS: Style(GREY, "*"),
+    UNLABELLED: Style(GREY, "P"),
+    "twowayfactors": Style(INDIGO, "*"),
+    "twoway": Style(BLUE, "o"),
+    "twowaynogen": Style(SKY, "s"),
+    "userurp": Style(RED, "D"),
+    "userurpgen urpgen": Style(ORANGE, "^"),
+    "itemurp documenturp": Style(GREEN, "v"),
+    "variationalurp": Style(PINK, "P"),
+    "userfrequency": Style(BLACK, "<"),
+    "itemfrequency documentfrequency": Style(WINE, ">"),
+    "offsets": Style(OLIVE, "X"),
+    "naive": Style(GREY, "d"),
+}
+_customary = {key: style for keys, style in CUSTOMARY.items() for key in keys.split()}
+_assigned: dict[str, Style] = {}  # any other label keeps the style that it was first given
 
 
-def as_text(label: Any) -> str:
-    """A label that fits, and that matplotlib will not read as mathematics."""
-    text = " ".join(str(label).split())
-    if len(text) > LONGEST_LABEL:
-        text = text[: LONGEST_LABEL - 1] + "…"
-    return text.replace("$", r"\$")
+def styles(labels: Iterable[Hashable], colors: Colours = None) -> list[Style]:
+    """A different style for each label of one figure. `colors` overrides the colours by label."""
+    names = [str(label) for label in labels]
+    given = {str(label): colour for label, colour in (colors or {}).items()}
+    for name, colour in given.items():
+        if not is_color_like(colour):
+            raise ValueError(f"colors has {colour!r} for {name!r}, which is not a colour.")
+    found: dict[str, Style] = {}
+    for name in names:
+        style = _customary.get(_key(name), _assigned.get(name))
+        if style and style not in found.values():
+            found[name] = style
+    for name in names:
+        if name not in found:
+            found[name] = _unused(list(found.values()))
+            _assigned.setdefault(name, found[name])
+    return [Style(given.get(name, found[name].color), found[name].marker) for name in names]
 
 
-def legend(ax: Axes, artists: Iterable, labels: Iterable) -> None:
-    """A legend beside the axes, where it hides nothing."""
-    texts = [as_text(label) for label in labels]
-    ax.legend(list(artists), texts, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
 
 
-def labels_of(ratings: Ratings, side: str, by: Any) -> pd.Series:
-    """The label of each user or item, from a column of its info or from a mapping by id."""
-    ids, info = getattr(ratings, f"{side}_ids"), getattr(ratings, f"{side}_info")
-    if isinstance(by, Mapping):
-        by = pd.Series(list(by.values()), pd.Index(list(by), tupleize_cols=False))
-    elif not isinstance(by, pd.Series):
-        columns = [] if info is None else list(info)
-        if np.ndim(by) or by not in columns:
-            raise ValueError(
-                f"by must map each {side} to a label, or name one of the columns of {side}_info,"
-                f" which are {columns}."
-            )
-        by = info[by]
-    by = by.dropna()
-    found = locate(ids, by.index)
-    if not (found >= 0).any():
-        raise ValueError(f"by has a label for none of the model's {side}s.")
-    labels = np.full(len(ids), "unlabelled", object)
-    labels[found[found >= 0]] = by[found >= 0].astype(str)
-    return pd.Series(labels, name=by.name)
-
-
-def commonest(labels: pd.Series, most: int) -> pd.Series:
-    """The labels as categories, with the rarest pooled if there are too many.
-
-    They go from the commonest, but the first two alphabetically, so that two large parties keep
-    their colours whichever has the majority.
-    """
-    order = labels.value_counts().index.tolist()
-    order[:2] = sorted(order[:2])
-    if len(order) > most:
-        order = [*(label for label in order[: most - 1] if label != "others"), "others"]
-    return labels.where(labels.isin(order), "others").astype(pd.CategoricalDtype(order))
-
-
-def leading_components(rows: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's first `n` principal components, and their shares of the variance."""
-    centred = rows - rows.mean(axis=0)
-    left, sizes, _ = np.linalg.svd(centred, full_matrices=False)
-    places = np.pad(left * sizes, [(0, 0), (0, n)])[:, :n]
-    shares = np.pad(sizes**2, (0, n))[:n] / max((sizes**2).sum(), 1e-12)
-    return places * np.where((places**3).sum(axis=0) < 0, -1, 1), shares  # the sign is arbitrary
+def _unused(in_figure: list[Style]) -> Style:
+    """The style least like those in the figure, and then least like those given before."""
+    here = Counter(part for style in in_figure for part in style)
+    before = Counter(_assigned.values())
+    colours_before = Counter(style.color for style in _assigned.values())
+    return min(
+        (Style(*pair) for pair in product(COLOURS, MARKERS)),
+        key=lambda style: (
+            style in in_figure,
+            here[style.color],
+            here[style.marker],
+            before[style],
+            colours_before[style.color],
+        ),
+    )
