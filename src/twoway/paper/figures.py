@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from twoway.evaluation.metrics import SMALLEST_PROBABILITY
 from twoway.plot.groups import RATING_COLOURS
-from twoway.plot.style import axes, legend
+from twoway.plot.text import axes, legend
 from twoway.ratings import Ratings
 from twoway.reference.notation import Array
 

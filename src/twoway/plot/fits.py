@@ -15,7 +15,7 @@ from twoway.plot.text import axes, legend
 # What rises as a fit goes on, by the name of its record. Any other record is of updates.
 RISING = {
     "bound": "bound on the log evidence\nper rating",
-    "log_likelihood": "log-likelihood per rating",
+    "log_likelihood": "log-likelihood\nper rating",
 }
 
 

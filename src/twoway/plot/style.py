@@ -11,7 +11,7 @@ from matplotlib.typing import ColorType
 
 from twoway.models.labels import OTHERS, UNLABELLED
 
-# Okabe and Ito's colours, then Tol's for red and three more. Markers tell apart what colour alone may not.
+# Okabe and Ito's colours and Tol's, for colour blindness. Markers help where colour alone may not.
 BLUE, RED, GREEN, ORANGE, PINK = "#0072B2", "#CC3311", "#009E73", "#E69F00", "#CC79A7"
 SKY, BLACK, WINE, OLIVE, INDIGO = "#56B4E9", "#000000", "#882255", "#999933", "#332288"
 COLOURS = BLUE, RED, GREEN, ORANGE, PINK, SKY, BLACK, WINE, OLIVE, INDIGO

@@ -105,7 +105,7 @@ class _LegendPlacer(Refit):
 
 
 def ticks(axis: Axis, places: Iterable[float], labels: Iterable, least: float = 0) -> None:
-    """Label these places, less any whose label would touch an earlier one at the size that is drawn.
+    """Label these places, less any whose label would touch an earlier one as it is drawn.
 
     None is labelled if that leaves under the share `least` of them.
     """
