@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,15 @@ from twoway.reference.iterative_mixture import (
 from twoway.reference.notation import Array
 
 OPENNESS = 0.1  # the share of an item that EM starts in all clusters, so that it can move
+
+
+class Clusters(NamedTuple):
+    """The mixtures that were fitted from each start."""
+
+    p: Array  # [start, user, c], with a last row for the population
+    w: Array  # [start, item, c]
+    changes: Array  # the size of each update, from the first start
+    regression_weight: float = 0.0  # the share of `mixture.regression` in the predictions
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The selection model of one fitted estimator, worked out when it is first needed."""
 
-from functools import cached_property
 from threading import RLock
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ from scipy.sparse import csr_array
 
 from twoway.arrays import rows_of
 from twoway.mixture import regression
+from twoway.mixture.outlines import Outlines
 from twoway.mixture.regression import MAX_RANK, Regression, as_picks
 from twoway.ratings import Ratings
 from twoway.reference.notation import Array
@@ -30,6 +30,19 @@ class Learned(NamedTuple):
     mean_worth: float  # of the ratings at the fit; a rating above it is a like
     users: Vectors | None = None  # only where the ratings, from which they follow, are left out
 
+    def check(self, ratings: Ratings) -> None:
+        """Refuse arrays from a file that do not fit these ratings, or each other."""
+        model, (n_fitted, rank) = self.regression, self.regression.directions.shape
+        shapes = [
+            (model.variances, (rank,)),
+            (model.scales, (min(n_fitted, ratings.n_items),)),
+            (model.counts, (ratings.n_items,)),
+            (model.changes, (len(model.changed_items), rank)),
+            *zip(self.users or (), [(ratings.n_users, rank), (ratings.n_users,)], strict=False),
+        ]
+        if any(array.shape != shape for array, shape in shapes):
+            raise ValueError("its picks do not fit the rest")
+
 
 class Picks:
     """Who picks what in some ratings.
@@ -40,6 +53,7 @@ class Picks:
 
     def __init__(self, ratings: Ratings, learned: Learned | None = None) -> None:
         self.ratings = ratings
+        self.memo: dict[str, Any] = {}  # what has been worked out from these picks
         self._learned = learned
         self._origin: tuple[Picks, Array] | None = None  # and the users who have changed since
         self._lock = RLock()
@@ -83,24 +97,31 @@ class Picks:
                 stored.vectors[codes, :rank] * is_known[:, None], stored.counts[codes] * is_known
             )
         rows = self._rows(codes)
-        return Vectors(self.learned.regression.user_vectors(rows, rank), rows.sum(axis=1))
+        return Vectors(self.learned.regression.user_vectors(rows, rank), rows.sum(axis=1, dtype=float))
 
-    def outlines(self, side: str) -> Vectors:
-        """Every "user" or "item" in the broad components.
+    def standing_alone(self) -> "Picks":
+        """The same picks, with the users' vectors stored so that the ratings can be left out."""
+        everyone = self.users(np.arange(self.ratings.n_users))
+        return Picks(self.ratings, self.learned._replace(users=everyone))
 
-        The product of two vectors is about the number of picks that the two ids share.
-        """
-        return self._user_outlines if side == "user" else self._item_outlines
+    def outlines(self, side: str) -> Outlines:
+        """Every "user" or "item", in the broad components."""
+        if side not in self.memo:
+            self.memo[side] = self._user_outlines() if side == "user" else self._item_outlines()
+        return self.memo[side]
 
-    @cached_property
-    def _user_outlines(self) -> Vectors:
-        return self.users(np.arange(self.ratings.n_users), BROAD_RANK)
-
-    @cached_property
-    def _item_outlines(self) -> Vectors:
+    def _user_outlines(self) -> Outlines:
         model = self.learned.regression
+        vectors, counts = self.users(np.arange(self.ratings.n_users), BROAD_RANK)
+        moments = vectors / np.linalg.norm(model.scales)
+        return Outlines.of(moments, counts, np.count_nonzero(model.counts), model.lift)
+
+    def _item_outlines(self) -> Outlines:
+        model = self.learned.regression
+        n_users = model.counts.sum() / model.mean_count
         vectors = model.item_vectors(np.arange(self.ratings.n_items), BROAD_RANK)
-        return Vectors(vectors / np.sqrt(model.variances[:BROAD_RANK] + 1e-6), model.counts)
+        moments = vectors / np.sqrt((model.variances[:BROAD_RANK] + 1e-6) * float(n_users))
+        return Outlines.of(moments, model.counts, n_users, model.lift)
 
 
 def picked_by(ratings: Ratings, users: Array) -> tuple[Array, Array]:

@@ -46,6 +46,11 @@ class Regression(NamedTuple):
     changed_items: Array  # the sorted codes of the items that folded-in users have picked
     changes: Array  # what folding in has added to their c_a, as [changed item, k]
 
+    @property
+    def was_picked(self) -> Array:
+        """Which items had picks at the fit."""
+        return np.pad(self.scales > 0, (0, len(self.counts) - len(self.scales)))
+
     def user_vectors(self, picks: csr_array, rank: int = MAX_RANK) -> Array:
         """z_u for each row. Items that came after the fit say nothing of a user."""
         known = picks[:, : len(self.scales)]

@@ -3,24 +3,29 @@
 import copy
 import os
 import warnings
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Hashable, Iterable
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from twoway.arrays import best_in_each_row, rows_of
-from twoway.checks import check_count
+from twoway.arrays import best_in_each_row
+from twoway.checks import check_choice, check_count
+from twoway.mixture.picks import picked_by
 from twoway.ratings import Ratings, as_ratings
-from twoway.ratings.columns import as_columns, find_columns
-from twoway.ratings.ids import locate, split_pairs
-from twoway.ratings.scales import GAP
+from twoway.ratings.ids import split_pairs, split_rows
+from twoway.ratings.ratings import Column, Table
+from twoway.ratings.scales import GAP, listed
 from twoway.reference.notation import Array
 from twoway.storage import archive
 from twoway.storage.layout import Layout
 
 BLOCK = 1 << 22  # cells of a users x items table that are held at one time
+
+Ids = Hashable | Iterable[Hashable]  # one id or several
+Listed = tuple[Array, Array, dict[str, Array]]  # each entry's row of the block, item and columns
 
 RUN_OPTIONS = "backend", "n_jobs", "progress", "random_state"  # not part of what a model is
 
@@ -80,7 +85,7 @@ class Recommender(BaseEstimator):
         return twin
 
     def _scores(self, users: Array) -> Array:
-        """A new array [user, item] of what `recommend` ranks by."""
+        """A new array [user, item] of expected ratings, or of the chances of a click."""
         raise NotImplementedError
 
     def _profiles(self, side: str) -> Array:
@@ -91,10 +96,25 @@ class Recommender(BaseEstimator):
     def _score_name(self) -> str:
         return "probability"
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit to a `Ratings`, or to two columns of ids with their ratings in `y`.
+    def fit(self, X: Ratings | Table, y: Column | None = None) -> Self:
+        """Learn from ratings. A fit that fails or is interrupted leaves the estimator as it was.
 
-        A fit that fails or is interrupted leaves the estimator as it was.
+        Parameters
+        ----------
+        X : Ratings or table
+            The ratings, or two columns of ids: user and item.
+        y : array-like, optional
+            The rating of each pair in X, unless X has its own.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import twoway
+        >>> twoway.ItemFrequency().fit([("ann", "x"), ("bob", "x")], [1, 0])
+        ItemFrequency()
         """
         ratings = as_ratings(X, y)
         if not len(ratings):
@@ -116,71 +136,198 @@ class Recommender(BaseEstimator):
         check_is_fitted(self)
         return self._state.parts["fitted"]
 
-    def fold_in(self, X: Any, y: Any = None) -> Self:
+    def fold_in(self, X: Ratings | Table, y: Column | None = None) -> Self:
         """A copy that also knows these ratings, without a refit. This model is unchanged.
 
-        X is rows such as `[("ann", "Jaws", 5)]`, or anything else that `fit` takes. The users and
-        items may be new, known or both. A pair given again replaces its rating.
+        Parameters
+        ----------
+        X : Ratings or table
+            Rows such as `[("ann", "Jaws", 5)]`, or anything else that `fit` takes. The users and
+            items may be new, known or both. A pair that is given again replaces its rating.
+        y : array-like, optional
+            The ratings, if X has only pairs.
+
+        Returns
+        -------
+        estimator
+            The new model.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> model = twoway.ItemFrequency().fit([("ann", "x", 1), ("ann", "y", 0)])
+        >>> model.fold_in([("bob", "x", 0)]).predict_rating([("ann", "x")])
+        array([0.5])
         """
-        if not len(self.ratings_):
+        return self._folded(self.ratings_, X, y)
+
+    def _folded(self, known: Ratings, X: Any, y: Any) -> Self:
+        """`fold_in`, where `known` is this model's ratings, perhaps with more ids or info."""
+        if not len(known):
             raise ValueError("fold_in needs the ratings, and this model was saved without them.")
         users, items, values = _new_rows(X, y)
-        if not len(users):
-            return copy.copy(self)
-        ratings = self.ratings_.extend(users, items, values)
-        rated = slice(None) if values is None else ratings._encode(values) != GAP
-        touched = locate(ratings.user_ids, users)[rated], locate(ratings.item_ids, items)[rated]
+        ratings, touched = known, (np.empty(0, np.intp), np.empty(0, np.intp))
+        if len(users):
+            ratings = known.extend(users, items, values)
+            rated = slice(None) if values is None else ratings._encode(values) != GAP
+            touched = ratings.locate("user", users)[rated], ratings.locate("item", items)[rated]
         newer = copy.copy(self)
-        parts = self._as_fitted()._fold_in_parts(ratings, *touched)
-        newer._state = State(ratings, self._state.settings, parts)
+        if len(touched[0]) or known is not self.ratings_:
+            parts = self._as_fitted()._fold_in_parts(ratings, *touched)
+            newer._state = State(ratings, self._state.settings, parts)
         return newer
 
-    def recommend(self, user: Any, n: int = 10, *, exclude_seen: bool = True) -> pd.DataFrame:
-        """The best `n` items for a user, best first, leaving out those that she has rated.
+    def recommend(
+        self,
+        user: Ids,
+        n: int = 10,
+        *,
+        items: Ids = None,
+        exclude: Ids = None,
+        exclude_seen: bool = True,
+        by: Literal["score", "rating"] = "score",
+    ) -> pd.DataFrame:
+        """The best items for a user: those that she is likeliest both to pick and to like.
 
-        For a list of users the frame has a `user` column too.
+        Parameters
+        ----------
+        user : id or list of ids
+            An unknown user gets the population's list, with a warning.
+        n : int, default 10
+            The most items to list for each user.
+        items : list of ids, optional
+            Rank only these, such as what is in stock. Any that the model does not know are left
+            out, with a warning.
+        exclude : list of ids, optional
+            Leave these out.
+        exclude_seen : bool, default True
+            Leave out the items that she has rated or selected.
+        by : {"score", "rating"}, default "score"
+            "rating" ranks by the expected rating alone. The baselines always do, since they learn
+            no tastes.
+
+        Returns
+        -------
+        DataFrame
+            A row per `item`, best first, after a `user` column if a list of users was given.
+            `expected_rating` is her predicted rating. With two rating values the column is the
+            `probability` of the better one, and for clicks that of the item being her next.
+            `score`, where it sets the order, is the chance that the item is the next that she
+            rates, times the chance that she rates it above the mean of all ratings.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> model = twoway.TwoWay(random_state=0).fit(twoway.datasets.senate())
+        >>> best = model.recommend("Snowe", n=2, items=[1, 2, 3], exclude=[2], exclude_seen=False)
+        >>> sorted(best.item), best.columns.tolist()
+        ([1, 3], ['item', 'probability', 'score'])
         """
         check_count("n", n)
         ratings, many = self.ratings_, pd.api.types.is_list_like(user)
+        check_choice("by", by, ["score"] if ratings.is_selections else ["score", "rating"])
         if exclude_seen and not len(ratings):
             raise ValueError(
                 "This model was saved without its ratings, so it cannot tell which items a user"
                 " has seen. Pass exclude_seen=False."
             )
-        asked = pd.Index(list(user) if many else [user], tupleize_cols=False)
+        asked = pd.Index(listed(user) if many else [user], tupleize_cols=False)
         users, _ = self._codes(asked, [])
-        parts = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
-        step = max(1, BLOCK // ratings.n_items)
-        for first in range(0, len(users), step):
+        is_offered = self._offered(items, exclude)
+        frames, step = [], max(1, BLOCK // ratings.n_items)
+        for first in range(0, max(len(users), 1), step):
             block = users[first : first + step]
-            scores = self._scores(block)
+            is_allowed = np.tile(is_offered, (len(block), 1))
             if exclude_seen:
-                row, at = rows_of(ratings.users, block)
-                scores[row, ratings.items[at]] = -np.inf
-            row, item = best_in_each_row(scores, n)
-            parts.append((first + row, item, scores[row, item]))
-        row, item, score = map(np.concatenate, zip(*parts, strict=True))
-        columns = {"item": ratings.item_ids[item], self._score_name: score}
-        return pd.DataFrame({"user": asked[row]} | columns if many else columns)
+                is_allowed[picked_by(ratings, block)] = False
+            rows, best, values = self._best(block, is_allowed, n, by)
+            owners = {"user": asked[first + rows]} if many else {}
+            frames.append(pd.DataFrame({**owners, "item": ratings.item_ids[best], **values}))
+        return pd.concat(frames, ignore_index=True)
 
-    def similar_users(self, user: Any, n: int = 10) -> pd.DataFrame:
-        """The `n` users whose predictions are nearest to this user's, with their distances."""
-        return self._nearest("user", self.ratings_.user_ids, user, n)
+    def _offered(self, items: Ids, exclude: Ids) -> Array:
+        """Which items may be listed."""
+        ratings = self.ratings_
+        is_offered = np.full(ratings.n_items + 1, items is None)  # the last is for unknown ids
+        if items is not None:
+            is_offered[codes := ratings.locate("item", items := listed(items))] = True
+            if report := _unknown("item", items, codes):
+                advice = "cannot be ranked, and got no place. Use fold_in to add them."
+                warnings.warn(f"{report} {advice}", UnknownIdWarning, stacklevel=3)
+        if exclude is not None:
+            is_offered[ratings.locate("item", listed(exclude))] = False
+        return is_offered[:-1]
 
-    def similar_items(self, item: Any, n: int = 10) -> pd.DataFrame:
-        """The `n` items whose predictions are nearest to this item's, with their distances."""
-        return self._nearest("item", self.ratings_.item_ids, item, n)
+    def _best(self, users: Array, is_allowed: Array, n: int, by: str) -> Listed:
+        scores = np.where(is_allowed, self._scores(users), -np.inf)
+        rows, items = best_in_each_row(scores, n)
+        return rows, items, {self._score_name: scores[rows, items]}
 
-    def _nearest(self, side: str, ids: pd.Index, id_: Any, n: int) -> pd.DataFrame:
+    def similar_users(self, user: Hashable, n: int = 10) -> pd.DataFrame:
+        """The users who pick the same kind of items as this one, and rate them alike.
+
+        Parameters
+        ----------
+        user : id
+            A user that the model knows.
+        n : int, default 10
+            How many to list.
+
+        Returns
+        -------
+        DataFrame
+            The columns `user` and `distance`, nearest first, as for `similar_items`.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> votes = twoway.datasets.senate()
+        >>> nearest = twoway.TwoWay(random_state=0).fit(votes).similar_users("Kennedy")
+        >>> set(votes.user_info.party[nearest.user])
+        {'Democrat'}
+        """
+        return self._nearest("user", user, n)
+
+    def similar_items(self, item: Hashable, n: int = 10) -> pd.DataFrame:
+        """The items that the same kind of users pick, and rate alike.
+
+        Parameters
+        ----------
+        item : id
+            An item that the model knows.
+        n : int, default 10
+            How many to list.
+
+        Returns
+        -------
+        DataFrame
+            The columns `item` and `distance`, nearest first. The distance runs from 0 to 1, and
+            an item with few ratings is held further off. For the baselines it is the plain gap
+            between the two items' parameters.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> clicks = [("ann", "tea"), ("ann", "scone"), ("bob", "beer"), ("bob", "crisps")]
+        >>> twoway.IterativeMixture(random_state=0).fit(clicks).similar_items("tea", 1).item[0]
+        'scone'
+        """
+        return self._nearest("item", item, n)
+
+    def _nearest(self, side: str, id_: Hashable, n: int) -> pd.DataFrame:
         check_count("n", n)
-        (code,) = locate(ids, [id_])
+        (code,) = self.ratings_.locate(side, [id_])
         if code < 0:
             hint = ids_named(self.ratings_, side, id_)
             raise ValueError(f"The {side} {id_!r} is unknown, so it has no neighbours.{hint}")
-        distance = self._distances(side, code)[: len(ids)]
+        distance = self._neighbour_distances(side, code)
         distance[code] = np.inf
         _, nearest = best_in_each_row(-distance[None], n)
+        ids = getattr(self.ratings_, f"{side}_ids")
         return pd.DataFrame({side: ids[nearest], "distance": distance[nearest]})
+
+    def _neighbour_distances(self, side: str, code: int) -> Array:
+        return self._distances(side, code)[: getattr(self.ratings_, f"n_{side}s")]
 
     def _distances(self, side: str, code: int) -> Array:
         profiles = self._profiles(side)
@@ -189,24 +336,32 @@ class Recommender(BaseEstimator):
     def save(self, path: str | os.PathLike, *, ratings: bool = True) -> None:
         """Write the model to one .npz file, which `twoway.load` opens.
 
-        The file holds who rated what, unless `ratings` is False.
+        Parameters
+        ----------
+        path : str or path
+            The file. If the save fails, an older file of that name is left whole.
+        ratings : bool, default True
+            Whether the file holds who rated what. Without that a model predicts and ranks as
+            before, but cannot fold in or leave out seen items.
+
+        Examples
+        --------
+        >>> import tempfile, twoway
+        >>> model = twoway.ItemFrequency().fit(twoway.datasets.house())
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/house.npz")
         """
-        archive.save(self, path, ratings=ratings)
+        check_is_fitted(self)
+        archive.save(self if ratings else self._standing_alone(), path, ratings=ratings)
+
+    def _standing_alone(self) -> Self:
+        """This model, holding whatever it would otherwise work out from its ratings."""
+        return self
 
     def _codes(self, users: Any, items: Any) -> tuple[Array, Array]:
         """The codes of these ids, with one warning for all that are unknown."""
-        codes = locate(self.ratings_.user_ids, users), locate(self.ratings_.item_ids, items)
-        reports = []
-        for side, ids, found in zip(("user", "item"), (users, items), codes, strict=True):
-            if found.min(initial=0) < 0:
-                unknown = pd.Series(np.asarray(ids, object)[found < 0])
-                if unknown.isna().any():
-                    row = np.flatnonzero(found < 0)[unknown.isna().argmax()]
-                    raise ValueError(f"The {side} id is missing at position {row}.")
-                distinct = unknown.unique().tolist()
-                examples = ", ".join(map(repr, distinct[:3])) + ", ..." * (len(distinct) > 3)
-                plural = "s" * (len(distinct) > 1)
-                reports.append(f"{len(distinct):,} unknown {side}{plural} ({examples})")
+        codes = self.ratings_.locate("user", users), self.ratings_.locate("item", items)
+        reports = list(filter(None, map(_unknown, ("user", "item"), (users, items), codes)))
         if reports:
             warnings.warn(
                 f"{' and '.join(reports)} got the population's prediction."
@@ -215,6 +370,19 @@ class Recommender(BaseEstimator):
                 stacklevel=3,
             )
         return codes
+
+
+def _unknown(side: str, ids: Any, codes: Array) -> str:
+    """A phrase such as "2 unknown users ('a', 'b')", or "" if all are known."""
+    if codes.min(initial=0) >= 0:
+        return ""
+    unknown = pd.Series(np.asarray(ids, object)[codes < 0])
+    if unknown.isna().any():
+        row = np.flatnonzero(codes < 0)[unknown.isna().argmax()]
+        raise ValueError(f"The {side} id is missing at position {row}.")
+    distinct = unknown.unique().tolist()
+    examples = ", ".join(map(repr, distinct[:3])) + ", ..." * (len(distinct) > 3)
+    return f"{len(distinct):,} unknown {side}{'s' * (len(distinct) > 1)} ({examples})"
 
 
 def ids_named(ratings: Ratings, side: str, text: Any) -> str:
@@ -237,6 +405,4 @@ def _new_rows(X: Any, y: Any) -> tuple[Any, Any, Any]:
         return *split_pairs(X), y
     if isinstance(X, Ratings):
         return *split_pairs(X), None if X.is_selections else X
-    names, columns = as_columns(X)
-    found = {role: columns[at] for role, at in find_columns(names).items()}
-    return found["user"], found["item"], found.get("rating")
+    return split_rows(X)

@@ -1,6 +1,6 @@
 """Recommending from selections alone: the slides' mixture, and the popularity baseline."""
 
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from twoway.checks import (
     make_rng,
 )
 from twoway.mixture.fold_in import fold_in
-from twoway.mixture.iteration import Iteration, mean_preference
+from twoway.mixture.iteration import Clusters, Iteration, mean_preference
 from twoway.mixture.selections import as_selections, count_cells
 from twoway.mixture.start import MOST_BY_DEFAULT, pearson_starts
 from twoway.models.base import Recommender
@@ -23,29 +23,11 @@ from twoway.ratings import Ratings
 from twoway.ratings.ids import split_pairs
 from twoway.reference.iterative_mixture import OVER_CLUSTERS, Mixture, normalize
 from twoway.reference.notation import Array
-from twoway.storage.layout import Layout
+from twoway.storage.mixture import CLUSTERS
 
 MAX_CLUSTERS = 1000
 FOR_EM = {"theta": 1, "epsilon": 0.02, "n_starts": 3}
 FOR_THE_SLIDES = {"theta": 0.4, "epsilon": 0.001, "n_starts": 1}
-
-
-class Clusters(NamedTuple):
-    """The mixtures that were fitted from each start."""
-
-    p: Array  # [start, user, c], with a last row for the population
-    w: Array  # [start, item, c]
-    changes: Array  # the size of each update, from the first start
-
-
-CLUSTERS = Layout(
-    Clusters,
-    {
-        "p": ("p", "start user cluster"),
-        "w": ("w", "start item cluster"),
-        "changes": ("changes", "step"),
-    },
-)
 
 
 class SelectionModel(Recommender):

@@ -1,24 +1,25 @@
-"""Which items to ask a user about."""
+"""Which items to ask a user about, and which users to ask about an item."""
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 from scipy.special import entr
 
+from twoway.arrays import best_in_each_row
 from twoway.checks import check_count
-from twoway.models.rating_model import RatingModel
-from twoway.ratings.ids import locate
+from twoway.models.base import Ids
+from twoway.models.lists import RanksByPicks
 from twoway.ratings.scales import listed
 from twoway.reference.notation import Array
 
-MAX_ITEMS = 1500  # only the most rated are considered: she is unlikeliest to know the others
-N_TARGETS = 64  # the items, a sample of those that get rated, on which information is measured
-MAX_BRANCHES = 12  # the likeliest ways in which she might answer the earlier questions
-ANSWERED = 0.75  # the chance that she can answer about the most rated item; others in proportion
+MAX_CANDIDATES = 400  # only the questions likeliest to be answered are weighed
+N_TARGETS = 64  # the typical ratings about which information is measured
+N_AXES = 12  # the main ways in which the hypotheses differ on those
+N_BRANCHES = 12  # a sample of the ways in which the earlier questions might be answered
 
 
-class AsksQuestions(RatingModel):
+class AsksQuestions(RanksByPicks):
     """A rating model that can tell which answers would teach it most."""
 
     def _hypotheses(self, side: str, code: int, others: Array) -> tuple[Array, Array]:
@@ -29,60 +30,144 @@ class AsksQuestions(RatingModel):
         """
         raise NotImplementedError
 
-    def next_questions(self, user: Any, n: int = 3, *, skip: Any = None) -> pd.DataFrame:
-        """The `n` items whose ratings would tell most about a user, who may be unknown.
+    def next_questions(
+        self, user: Hashable, n: int = 3, *, skip: Ids = None
+    ) -> pd.DataFrame:
+        """The items whose ratings would tell most about a user, among those that she may know.
 
-        They are chosen as a set: `information` is what each adds to those above it, in bits about
-        her rating of a typical item. `skip` lists items not to ask, such as those she has not seen.
+        Parameters
+        ----------
+        user : id
+            She may be unknown. Fold in her answers before asking again.
+        n : int, default 3
+            How many questions. They are chosen as a set, so they do not ask the same thing twice.
+        skip : id or list of ids, optional
+            The items that she could not rate. They are not asked again, and items like them are
+            asked less.
+
+        Returns
+        -------
+        DataFrame
+            The columns are `item` and `information`: what the question is expected to add to those
+            above it, in bits about her rating of a typical item. No answer counts as 0 bits.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> model = twoway.TwoWay(random_state=0).fit(twoway.datasets.house())
+        >>> first = model.next_questions("a new member", n=1).item[0]
+        >>> first in model.next_questions("a new member", skip=[first]).item.tolist()
+        False
         """
+        return self._ask("user", user, "item", n, skip)
+
+    def next_respondents(
+        self, item: Hashable, n: int = 3, *, skip: Ids = None
+    ) -> pd.DataFrame:
+        """The users whose ratings would tell most about an item: whom to ask about a new bill.
+
+        Parameters
+        ----------
+        item : id
+            It may be unknown. Fold in the answers before asking again.
+        n : int, default 3
+            How many users. They are chosen as a set, so they do not all speak for one bloc.
+        skip : id or list of ids, optional
+            The users who could not answer. They are not asked again, and users who tend to be
+            absent with them are asked less.
+
+        Returns
+        -------
+        DataFrame
+            The columns are `user` and `information`: what her answer is expected to add to those
+            above it, in bits about a typical user's rating of the item.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> votes = twoway.datasets.senate()
+        >>> asked = twoway.TwoWay(random_state=0).fit(votes).next_respondents("a new bill", n=2)
+        >>> sorted(votes.user_info.party[asked.user])
+        ['Democrat', 'Republican']
+        """
+        return self._ask("item", item, "user", n, skip)
+
+    def _ask(self, side: str, id_: Hashable, other: str, n: int, skip: Ids) -> pd.DataFrame:
         check_count("n", n)
-        if pd.api.types.is_list_like(user):
-            raise ValueError(f"user must be one id, not {user!r}.")
-        (code,) = locate(self.ratings_.user_ids, [user])
-        if code >= 0 and not len(self.ratings_):
-            raise ValueError("This model was saved without its ratings, so hers are not known.")
-        skipped = locate(self.ratings_.item_ids, listed(skip))
-        counts, hers = self._fitted.items.counts, self.ratings_.items[self.ratings_.users == code]
-        popular = np.argsort(-counts[:-1], kind="stable")
-        items = popular[~np.isin(popular, np.r_[hers, skipped])][: max(MAX_ITEMS, n)]
-        bits = np.empty(0)
-        if len(items):
-            typical = self._fitted.items.population.candidates
-            typical = typical[:: -(-len(typical) // N_TARGETS)]
-            weights, proba = self._hypotheses("user", code, np.r_[items, typical])
-            items, bits = _choose(items, counts[items] + 1, weights, proba, n)
-        return pd.DataFrame({"item": self.ratings_.item_ids[items], "information": bits})
+        if pd.api.types.is_list_like(id_):
+            raise ValueError(f"{side} must be one id, not {id_!r}.")
+        ratings = self.ratings_
+        (code,) = ratings.locate(side, [id_])
+        if code >= 0 and not len(ratings):
+            raise ValueError(
+                f"This model was saved without its ratings, so those of {id_!r} are not known."
+            )
+        answered = np.unique(getattr(ratings.rows_of(side, [code]), f"{other}s"))
+        skipped = np.setdiff1d(ratings.locate(other, listed(skip)), np.r_[answered, -1])
+
+        chances = self._outlines(other).answer_chances(answered, skipped)
+        targets = _evenly(chances, N_TARGETS)
+        chances[answered] = chances[skipped] = -np.inf
+        _, asked = best_in_each_row(chances[None], max(MAX_CANDIDATES, n))
+        weights, proba = self._hypotheses(side, code, np.r_[targets, asked])
+        worth = ratings.worth
+        values = np.eye(len(ratings.classes)) if worth is None else worth[None] - worth.mean()
+        chosen, bits = choose(weights, proba[N_TARGETS:], chances[asked], proba[:N_TARGETS], values, n)
+        ids = getattr(ratings, f"{other}_ids")
+        return pd.DataFrame({other: ids[asked[chosen]], "information": bits})
 
 
-def _choose(
-    items: Array, counts: Array, weights: Array, proba: Array, n: int
+def choose(
+    weights: Array, answers: Array, chances: Array, targets: Array, values: Array, n: int
 ) -> tuple[Array, Array]:
-    """Up to n of the items, and the bits that each adds to the rest."""
-    branches, (answers, targets) = weights[None], np.split(proba, [len(items)])
-    answered = (ANSWERED * counts / counts.max()).astype(np.float32)
-    chosen: list[int] = []
-    bits = []
-    for _ in range(min(n, len(items))):
-        information = answered * sum(_information(branch, answers, targets) for branch in branches)
-        information[chosen] = -np.inf
-        chosen.append(information.argmax())
-        bits.append(max(information[chosen[-1]], 0) / np.log(2))
-        chance = answered[chosen[-1]]
-        outcomes = np.r_[chance * answers[chosen[-1]], np.full_like(branches[:1], 1 - chance)]
-        branches = (branches[:, None] * outcomes).reshape(-1, len(weights))
-        branches = branches[np.argsort(-branches.sum(axis=1))[:MAX_BRANCHES]]
-        branches = np.maximum(branches / branches.sum(), 1e-12)
-    return items[chosen], np.array(bits, float)
+    """Up to n questions, each the best addition to those before it, and the bits that it adds.
 
-
-def _information(weights: Array, answers: Array, targets: Array) -> Array:
-    """H(answer) + H(target) - H(answer, target) for each question, times the branch's chance.
-
-    `answers` and `targets` are [item, r, candidate], and `weights` sums to that chance.
+    `answers` and `targets` are P(r) as [id, r, hypothesis], and `chances` are those of getting an
+    answer at all. A rating is measured by `values` [measure, r]. An answer that explains the share
+    ρ² of a target's variance is worth −log2(1 − ρ²) / 2 bits, as for Gaussians. So no table of
+    answers by targets is needed, and the time is linear in the number of rating values.
     """
-    chance, n_candidates = weights.sum(), len(weights)
-    weights = weights / chance
-    joint = answers.reshape(-1, n_candidates) @ (targets * weights).reshape(-1, n_candidates).T
-    together = -(joint * np.log(joint + 1e-30)).reshape(len(answers), -1).sum(axis=1, dtype=float)
-    apart = entr(answers @ weights).sum(axis=1) + entr(targets @ weights).sum() / len(targets)
-    return chance * (apart - together / len(targets))
+    places, variance = _main_axes(weights, targets, values)
+    answers = np.ascontiguousarray(answers, np.float32)
+    branches, chosen, bits = weights[None] / weights.sum(), [], []
+    for _ in range(min(n, len(answers))):
+        explained = _explained(branches, answers, places) / variance
+        information = chances * -np.log2(np.clip(1 - explained, 1e-6, 1)) / 2
+        information[chosen] = -np.inf
+        best = information.argmax()
+        chosen.append(best)
+        bits.append(information[best])
+
+        no_answer = np.full((1, len(weights)), 1 - chances[best])
+        outcomes = np.vstack([chances[best] * answers[best], no_answer])
+        branch, outcome = np.divmod(_evenly((branches @ outcomes.T).ravel(), N_BRANCHES), len(outcomes))
+        branches = branches[branch] * outcomes[outcome]
+        branches /= branches.sum(axis=1, keepdims=True)
+    return np.array(chosen, int), np.array(bits, float)
+
+
+def _main_axes(weights: Array, targets: Array, values: Array) -> tuple[Array, float]:
+    """Each hypothesis' expected targets as a point [h, axis], and the targets' total variance."""
+    weights = weights / weights.sum()
+    expected = (values @ targets).reshape(-1, len(weights))
+    means = expected @ weights
+    variance = np.sum(targets @ weights @ (values**2).T) - means @ means
+    centred = expected - means[:, None]
+    axes = np.linalg.svd(centred * np.sqrt(weights), full_matrices=False)[0][:, :N_AXES]
+    return centred.T @ axes, max(variance, 1e-12)
+
+
+def _explained(branches: Array, answers: Array, places: Array) -> Array:
+    """Σ_r P(r) |E[place | r] − E[place]|² for each question, as the mean over the branches."""
+    offsets = places[:, None] - branches @ places  # [h, branch, axis]
+    moments = branches.T[:, :, None] * np.dstack([np.ones(offsets.shape[:2]), offsets])
+    sums = answers.reshape(-1, len(places)) @ moments.reshape(len(places), -1).astype(np.float32)
+    sums = sums.reshape(len(answers), -1, moments.shape[2])
+    shifts = np.einsum("qbk,qbk->qb", sums[..., 1:], sums[..., 1:]) / (sums[..., 0] + 1e-12)
+    return shifts.sum(axis=1) / len(branches)
+
+
+def _evenly(weights: Array, n: int) -> Array:
+    """n positions in proportion to the weights, without chance: a systematic sample."""
+    totals = weights.cumsum()
+    return totals.searchsorted(np.arange(0.5, n) / n * totals[-1])

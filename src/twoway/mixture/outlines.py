@@ -1,0 +1,67 @@
+"""The broad patterns in who picks what: which ids are alike, and who can answer about what."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from twoway.reference.notation import Array
+
+FEW = 10  # an id with this many ratings counts half as a neighbour
+LEAST_VARIANCE = 0.01  # of a pick, so that no one rare id decides what else is known
+
+
+class Outlines(NamedTuple):
+    """The users or the items, in the selection model's leading components."""
+
+    vectors: Array  # [id, k]: the product of two is the covariance of their picks
+    counts: Array  # [id]
+    n_others: float  # the ids of the other side that have picks
+    lift: float  # see `Regression`
+
+    @classmethod
+    def of(cls, moments: Array, counts: Array, n_others: float, lift: float) -> "Outlines":
+        """From vectors whose products are second moments, less what sheer activity explains."""
+        activity = moments.sum(axis=0)
+        activity /= np.linalg.norm(activity)
+        return cls(moments - np.outer(moments @ activity, activity), counts, n_others, lift)
+
+    @classmethod
+    def of_counts(cls, counts: Array, n_others: float) -> "Outlines":
+        """Where nothing is known of the picks but their numbers."""
+        return cls(np.zeros((len(counts), 0)), counts, n_others, 1.0)
+
+    def distances(self, code: int, gaps: Array) -> Array:
+        """From one id to each, between 0 and 1, given the gaps between their predictions.
+
+        Two ids are alike if their picks go together and their gap is small. Picks weigh more the
+        more they tell, and the rarer they are: much for films, and little on roll calls. An id
+        with few ratings is held further off, since its likeness may be an accident.
+        """
+        typical_square = np.average(gaps**2, weights=self.counts)
+        in_taste = np.exp(-(gaps**2) / max(typical_square, 1e-12))
+
+        # Halfway to equal weights, or the largest components would drown the finer kinds.
+        vectors = self.vectors / (np.linalg.norm(self.vectors, axis=0) + 1e-6) ** 0.5
+        lengths = np.linalg.norm(vectors, axis=1) + 1e-6
+        in_picks = np.clip(vectors @ vectors[code] / (lengths * lengths[code]), 0, 1)
+
+        typical_share = np.average(self.counts, weights=self.counts) / self.n_others
+        weight = (self.lift - 1) * max(1 / typical_share - 1, 0)
+        weight *= self.counts[code] / (self.counts[code] + 1)
+        likeness = (weight * in_picks + in_taste) / (weight + 1)
+        return 1 - likeness * self.counts**2 / (self.counts**2 + FEW**2)
+
+    def answer_chances(self, answered: Array, skipped: Array) -> Array:
+        """The chance of an answer about each id, from one who answered some and skipped others.
+
+        It starts at the id's share of all possible picks, and is moved by linear regression on
+        what is known, as if the picks were jointly Gaussian.
+        """
+        shares = np.minimum(self.counts / self.n_others, 1)
+        asked = np.r_[answered, skipped]
+        surprises = (np.arange(len(asked)) < len(answered)) - shares[asked]
+        known = self.vectors[asked]
+        weighted = known.T / (shares[asked] * (1 - shares[asked]) + LEAST_VARIANCE)
+        place = np.linalg.solve(np.eye(len(weighted)) + weighted @ known, weighted @ surprises)
+        moved = shares + self.vectors @ place.astype(np.float32)
+        return np.clip(moved, LEAST_VARIANCE * shares, 1)

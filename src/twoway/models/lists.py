@@ -1,0 +1,127 @@
+"""Lists that heed who picks what: recommendations, and neighbours."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+
+from twoway.arrays import best_in_each_row
+from twoway.mixture.borrowing import borrowing_matrix
+from twoway.mixture.outlines import Outlines
+from twoway.mixture.picks import Picks
+from twoway.models.base import Listed, Recommender
+from twoway.models.rating_model import RatingModel
+from twoway.ratings import Ratings
+from twoway.reference.notation import Array
+from twoway.storage.mixture import PICKS
+
+
+class KnowsPicks(Recommender):
+    """An estimator that also has the selection model, as its part "picks".
+
+    That part is None only in a model from a format-1 file that was saved without its ratings.
+    """
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._layouts = {**getattr(cls, "_layouts", {}), "picks": PICKS}
+
+    @property
+    def _picks(self) -> Picks | None:
+        return self._state.parts["picks"]
+
+    def _fit_parts(self, ratings: Ratings) -> dict[str, Any]:
+        return super()._fit_parts(ratings) | {"picks": Picks(ratings)}
+
+    def _fold_in_parts(self, ratings: Ratings, users: Array, items: Array) -> dict[str, Any]:
+        picks = self._picks and self._picks.extended(ratings, users)
+        return super()._fold_in_parts(ratings, users, items) | {"picks": picks}
+
+    def _saved_parts(self) -> dict[str, Any]:
+        return super()._saved_parts() | {"picks": self._picks and self._picks.learned}
+
+    def _restore(self, ratings: Ratings, settings: dict[str, Any], parts: dict[str, Any]) -> None:
+        if (learned := parts["picks"]) is not None:
+            learned.check(ratings)
+        picks = Picks(ratings, learned) if learned or len(ratings) else None
+        super()._restore(ratings, settings, parts | {"picks": picks})
+
+    def _standing_alone(self) -> Self:
+        twin = copy.copy(self)
+        picks = self._picks and self._picks.standing_alone()
+        twin._state = self._state._replace(parts=self._state.parts | {"picks": picks})
+        return twin
+
+    def _counts(self, side: str) -> Array:
+        """Each id's number of ratings, as far as a model without picks can tell."""
+        return np.ones(getattr(self.ratings_, f"n_{side}s"))
+
+    def _outlines(self, side: str) -> Outlines:
+        if self._picks is None:
+            counts = self._counts(side)
+            return Outlines.of_counts(counts, counts.max())
+        return self._picks.outlines(side)
+
+    def _neighbour_distances(self, side: str, code: int) -> Array:
+        return self._outlines(side).distances(code, super()._neighbour_distances(side, code))
+
+
+class RanksByPicks(KnowsPicks, RatingModel):
+    """A rating model that recommends what a user is likely both to pick and to like."""
+
+    def _has_features(self, side: str) -> Array:
+        """Which ids have a place in `_profiles` even without ratings."""
+        return np.zeros(getattr(self.ratings_, f"n_{side}s"), bool)
+
+    def _best(self, users: Array, is_allowed: Array, n: int, by: str) -> Listed:
+        if by == "rating":
+            return super()._best(users, is_allowed, n, by)
+        values = np.column_stack([self._worth, self._is_like])
+        chances = np.where(is_allowed, self._pick_chances(users), -np.inf)
+        expected, scores = np.empty(chances.shape), np.full(chances.shape, -np.inf)
+
+        def score(rows: Array, items: Array) -> None:
+            expected[rows, items], likes = (self._proba(users[rows], items) @ values).T
+            scores[rows, items] = chances[rows, items] * likes
+
+        # A score is at most the chance of a pick, so few items need their ratings predicted: the
+        # likeliest picks, and then any whose chance beats the n-th best score among those.
+        score(*best_in_each_row(chances, 4 * n))
+        place = -min(n, scores.shape[1])
+        to_beat = np.partition(scores, place, axis=1)[:, [place]]
+        score(*np.nonzero((chances > to_beat) & (scores == -np.inf)))
+        rows, items = best_in_each_row(scores, n)
+        return rows, items, {self._score_name: expected[rows, items], "score": scores[rows, items]}
+
+    @property
+    def _is_like(self) -> Array:
+        """Which classes are better than the mean rating."""
+        worth = self._worth
+        return worth > (worth.mean() if self._picks is None else self._picks.learned.mean_worth)
+
+    def _pick_chances(self, users: Array) -> Array:
+        """P(item | user) as [user, item]. Ids known only by features borrow from their like."""
+        if (picks := self._picks) is None:
+            counts = self._counts("item")
+            return np.tile(counts / counts.sum(), (len(users), 1))
+        regression = picks.learned.regression
+        vectors, counts = picks.users(users)
+        if not counts.all():
+            borrows = (counts == 0) & (users >= 0) & self._has_features("user")[users]
+            if borrows.any():
+                everyone = picks.outlines("user").counts
+                shares = borrowing_matrix(self._profiles("user"), users[borrows], everyone > 0)
+                lenders = np.unique(shares.indices)
+                lent = (shares[:, lenders] @ part for part in picks.users(lenders))
+                vectors[borrows], counts[borrows] = lent
+        chances = regression.chances(vectors, counts)
+
+        if "lent" not in picks.memo:
+            was_rated = regression.was_picked
+            new = np.flatnonzero(self._has_features("item") & ~was_rated)
+            shares = borrowing_matrix(self._profiles("item"), new, was_rated) if len(new) else None
+            picks.memo["lent"] = new, shares
+        new, shares = picks.memo["lent"]
+        if len(new):
+            chances[:, new] = np.maximum(chances[:, new], (shares @ chances.T).T)
+        return chances

@@ -1,0 +1,57 @@
+"""The schemas of the slides' mixture and of the selection model."""
+
+from typing import Any
+
+import numpy as np
+
+from twoway.mixture.iteration import Clusters
+from twoway.mixture.picks import Learned, Vectors
+from twoway.mixture.regression import Regression
+from twoway.storage.layout import Entries, Layout
+
+
+def _without_regression(entries: Entries, parameters: dict[str, Any]) -> None:
+    entries["fitted.regression_weight"] = np.array(0.0)
+
+
+CLUSTERS = Layout(
+    Clusters,
+    {
+        "p": ("p", "start user cluster"),
+        "w": ("w", "start item cluster"),
+        "changes": ("changes", "step"),
+        "regression_weight": ("regression_weight", ""),
+    },
+    from_version1=_without_regression,
+)
+
+REGRESSION = Layout(
+    Regression,
+    {
+        "directions": ("directions", "fitted_item component"),
+        "variances": ("variances", "component"),
+        "scales": ("scales", "fitted_item"),
+        "mean_count": ("mean_count", ""),
+        "penalty": ("penalty", ""),
+        "lift": ("lift", ""),
+        "counts": ("counts", "item"),
+        "changed_items": ("changed_items", "changed_item"),
+        "changes": ("changes", "changed_item component"),
+    },
+)
+
+USERS = Layout(
+    Vectors,
+    {"vectors": ("vectors", "user component"), "counts": ("counts", "user")},
+    optional=True,
+)
+
+PICKS = Layout(
+    Learned,
+    {
+        "regression": ("regression", REGRESSION),
+        "mean_worth": ("mean_worth", ""),
+        "users": ("users", USERS),
+    },
+    optional=True,
+)
