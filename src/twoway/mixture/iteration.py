@@ -25,7 +25,19 @@ class Clusters(NamedTuple):
     p: Array  # [start, user, c], with a last row for the population
     w: Array  # [start, item, c]
     changes: Array  # the size of each update, from the first start
+    sizes: Array  # [start, c]: how many of the selections each cluster gave
+    is_selected: Array  # [item]
     regression_weight: float = 0.0  # the share of `mixture.regression` in the predictions
+
+    @classmethod
+    def of(cls, p: Array, w: Array, changes: Array, users: Array, items: Array) -> "Clusters":
+        """With the totals of the selections to which they were fitted."""
+        sizes = np.bincount(users, minlength=p.shape[1]) @ p
+        return cls(p, w, changes, sizes, np.bincount(items, minlength=w.shape[1]) > 0)
+
+    def chances(self, users: Array, items: Array | slice = slice(None)) -> Array:
+        """Σ_c p(u, c) w(a, c) as [user, item], the mean over the starts."""
+        return sum(p[users] / len(self.p) @ w[items].T for p, w in zip(self.p, self.w, strict=True))
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ class Picks:
         ratings = self.ratings
         if self._origin is None:
             shares = np.bincount(ratings.values, minlength=len(ratings.classes)) / len(ratings)
-            mean_worth = np.nan if ratings.worth is None else shares @ ratings.worth
+            mean_worth = np.nan if ratings.worth is None else float(shares @ ratings.worth)
             return Learned(regression.fit(all_picks(ratings)), mean_worth)
         origin, users = self._origin
         folded = origin.learned.regression.fold_in(origin._rows(users), self._rows(users))
@@ -97,7 +97,13 @@ class Picks:
                 stored.vectors[codes, :rank] * is_known[:, None], stored.counts[codes] * is_known
             )
         rows = self._rows(codes)
-        return Vectors(self.learned.regression.user_vectors(rows, rank), rows.sum(axis=1, dtype=float))
+        return Vectors(
+            self.learned.regression.user_vectors(rows, rank), rows.sum(axis=1, dtype=float)
+        )
+
+    def chances(self, users: Array) -> Array:
+        """P(item | user) as [user, item]."""
+        return self.learned.regression.chances(*self.users(users))
 
     def standing_alone(self) -> "Picks":
         """The same picks, with the users' vectors stored so that the ratings can be left out."""
@@ -114,7 +120,7 @@ class Picks:
         model = self.learned.regression
         vectors, counts = self.users(np.arange(self.ratings.n_users), BROAD_RANK)
         moments = vectors / np.linalg.norm(model.scales)
-        return Outlines.of(moments, counts, np.count_nonzero(model.counts), model.lift)
+        return Outlines.of(moments, counts, (model.counts > 0).sum(), model.lift)
 
     def _item_outlines(self) -> Outlines:
         model = self.learned.regression

@@ -67,7 +67,9 @@ class Regression(NamedTuple):
         vectors[is_old] = self.directions[old, :rank] * _inverse(self.scales[old])[:, None]
         vectors *= self.variances[:rank]
         is_changed = np.isin(items, self.changed_items)
-        vectors[is_changed] += self.changes[self.changed_items.searchsorted(items[is_changed]), :rank]
+        vectors[is_changed] += self.changes[
+            self.changed_items.searchsorted(items[is_changed]), :rank
+        ]
         return vectors
 
     def coefficients(self, vectors: Array, counts: Array) -> Array:
@@ -92,8 +94,12 @@ class Regression(NamedTuple):
         counts = np.pad(self.counts, (0, after.shape[1] - len(self.counts)))
         for picks, sign in (before, -1), (after, 1):
             touched, columns = renumber(picks.indices, len(counts))
-            by_item = csr_array((picks.data, columns, picks.indptr), (picks.shape[0], len(touched))).T
-            changes[items.searchsorted(touched)] += sign * by_item @ self.user_vectors(picks).astype(float)
+            by_item = csr_array(
+                (picks.data, columns, picks.indptr), (picks.shape[0], len(touched))
+            ).T
+            changes[items.searchsorted(touched)] += (
+                sign * by_item @ self.user_vectors(picks).astype(float)
+            )
             counts[touched] += sign * by_item.sum(axis=1)
         return self._replace(counts=counts, changed_items=items, changes=changes)
 

@@ -30,9 +30,7 @@ class AsksQuestions(RanksByPicks):
         """
         raise NotImplementedError
 
-    def next_questions(
-        self, user: Hashable, n: int = 3, *, skip: Ids = None
-    ) -> pd.DataFrame:
+    def next_questions(self, user: Hashable, n: int = 3, *, skip: Ids = None) -> pd.DataFrame:
         """The items whose ratings would tell most about a user, among those that she may know.
 
         Parameters
@@ -61,9 +59,7 @@ class AsksQuestions(RanksByPicks):
         """
         return self._ask("user", user, "item", n, skip)
 
-    def next_respondents(
-        self, item: Hashable, n: int = 3, *, skip: Ids = None
-    ) -> pd.DataFrame:
+    def next_respondents(self, item: Hashable, n: int = 3, *, skip: Ids = None) -> pd.DataFrame:
         """The users whose ratings would tell most about an item: whom to ask about a new bill.
 
         Parameters
@@ -112,7 +108,9 @@ class AsksQuestions(RanksByPicks):
         weights, proba = self._hypotheses(side, code, np.r_[targets, asked])
         worth = ratings.worth
         values = np.eye(len(ratings.classes)) if worth is None else worth[None] - worth.mean()
-        chosen, bits = choose(weights, proba[N_TARGETS:], chances[asked], proba[:N_TARGETS], values, n)
+        chosen, bits = choose(
+            weights, proba[N_TARGETS:], chances[asked], proba[:N_TARGETS], values, n
+        )
         ids = getattr(ratings, f"{other}_ids")
         return pd.DataFrame({other: ids[asked[chosen]], "information": bits})
 
@@ -140,7 +138,9 @@ def choose(
 
         no_answer = np.full((1, len(weights)), 1 - chances[best])
         outcomes = np.vstack([chances[best] * answers[best], no_answer])
-        branch, outcome = np.divmod(_evenly((branches @ outcomes.T).ravel(), N_BRANCHES), len(outcomes))
+        branch, outcome = np.divmod(
+            _evenly((branches @ outcomes.T).ravel(), N_BRANCHES), len(outcomes)
+        )
         branches = branches[branch] * outcomes[outcome]
         branches /= branches.sum(axis=1, keepdims=True)
     return np.array(chosen, int), np.array(bits, float)

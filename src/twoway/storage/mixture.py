@@ -2,16 +2,15 @@
 
 from typing import Any
 
-import numpy as np
-
 from twoway.mixture.iteration import Clusters
 from twoway.mixture.picks import Learned, Vectors
 from twoway.mixture.regression import Regression
 from twoway.storage.layout import Entries, Layout
 
 
-def _without_regression(entries: Entries, parameters: dict[str, Any]) -> None:
-    entries["fitted.regression_weight"] = np.array(0.0)
+def _add_totals(entries: Entries, parameters: dict[str, Any]) -> None:
+    names = "fitted.p", "fitted.w", "fitted.changes", "ratings.users", "ratings.items"
+    entries.update(CLUSTERS.write(Clusters.of(*(entries[name] for name in names)), "fitted"))
 
 
 CLUSTERS = Layout(
@@ -20,9 +19,11 @@ CLUSTERS = Layout(
         "p": ("p", "start user cluster"),
         "w": ("w", "start item cluster"),
         "changes": ("changes", "step"),
+        "sizes": ("sizes", "start cluster"),
+        "is_selected": ("is_selected", "item"),
         "regression_weight": ("regression_weight", ""),
     },
-    from_version1=_without_regression,
+    from_version1=_add_totals,
 )
 
 REGRESSION = Layout(
