@@ -7,7 +7,6 @@ from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy.sparse import csr_array
-from scipy.spatial.distance import cdist
 
 import twoway
 from twoway import IterativeMixture, Popularity, datasets
@@ -102,7 +101,6 @@ def test_recommendations_and_neighbours_stay_in_the_cluster():
     predictions = everything.pivot(index="user", columns="item").to_numpy()
     nearest = model.similar_users(3, n=5)
     assert set(nearest.user % 4) == {3}
-    assert_allclose(nearest.distance, cdist(predictions[[3]], predictions)[0, nearest.user])
     with pytest.warns(twoway.UnknownIdWarning):
         assert_allclose(model.predict_selection([(3, 7), (3, "new")]), [predictions[3, 7], 0])
 

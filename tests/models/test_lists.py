@@ -3,21 +3,25 @@
 import numpy as np
 import pandas as pd
 import pytest
-from estimators import GROUPING, MIXTURE, X, every, fit, fitted, rating, scores, y
+from estimators import GROUPING, MIXTURE, RATING, X, every, fit, fitted, rating, scores, y
 from examples import T, all_pairs, short_runs
 from numpy.testing import assert_allclose
 
 pytestmark = [short_runs, pytest.mark.filterwarnings("error::twoway.UnknownIdWarning")]
 
 
+def by_value(name):
+    return {"by": "rating"} if name in RATING else {}
+
+
 @every
-def test_recommendations_are_the_best_predictions(name):
+def test_by_rating_the_list_has_the_best_predictions(name):
     model = fitted(name)
     seen = model.ratings_.pairs.query("user == 3").item
     expected = pd.Series(scores(model, all_pairs([3], range(20))))
     for exclude_seen, allowed in (True, expected.drop(seen)), (False, expected):
         for n in 2, 100:
-            best = model.recommend(3, n, exclude_seen=exclude_seen)
+            best = model.recommend(3, n, exclude_seen=exclude_seen, **by_value(name))
             assert best.columns.tolist() == ["item", "probability"]
             assert best.item.is_unique
             assert_allclose(best.probability, allowed[best.item], atol=1e-5)
@@ -33,7 +37,8 @@ def test_many_users_are_recommended_to_as_each_would_be(name):
     for user in users[::6]:
         hers = together.probability[together.user == user]
         assert_allclose(hers, model.recommend(user, n=3).probability, atol=1e-5)
-    assert model.recommend([]).columns.tolist() == ["user", "item", "probability"]
+    assert model.recommend([]).columns.equals(together.columns)
+    assert together.columns[:3].tolist() == ["user", "item", "probability"]
 
 
 @every
@@ -69,7 +74,7 @@ def test_stars_are_ranked_by_their_expected_value(name):
     model = fit(name, X, stars)
     assert model.classes_.tolist() == [1, 1.5, 2, 4, 4.5, 5]
     assert_allclose(model.predict_rating(X), model.predict_proba(X) @ model.classes_)
-    best = model.recommend(0, 5, exclude_seen=False)
+    best = model.recommend(0, 5, exclude_seen=False, by="rating")
     expected = np.sort(model.predict_rating(all_pairs([0], range(20))))[:-6:-1]
     assert_allclose(best.expected_rating, expected, atol=1e-4)
     assert name not in GROUPING or (best.item % 2 == 0).all()

@@ -37,7 +37,10 @@ class Clusters(NamedTuple):
 
     def chances(self, users: Array, items: Array | slice = slice(None)) -> Array:
         """Σ_c p(u, c) w(a, c) as [user, item], the mean over the starts."""
-        return sum(p[users] / len(self.p) @ w[items].T for p, w in zip(self.p, self.w, strict=True))
+        chances = self.p[0, users] @ self.w[0, items].T
+        for p, w in zip(self.p[1:], self.w[1:], strict=True):
+            chances += p[users] @ w[items].T
+        return chances / len(self.p)
 
 
 @dataclass(frozen=True)

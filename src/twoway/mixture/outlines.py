@@ -6,7 +6,7 @@ import numpy as np
 
 from twoway.reference.notation import Array
 
-FEW = 10  # an id with this many ratings counts half as a neighbour
+FEW = 10  # an id with this many ratings counts half as a neighbour, unless most have as few
 LEAST_VARIANCE = 0.01  # of a pick, so that no one rare id decides what else is known
 
 
@@ -45,11 +45,12 @@ class Outlines(NamedTuple):
         lengths = np.linalg.norm(vectors, axis=1) + 1e-6
         in_picks = np.clip(vectors @ vectors[code] / (lengths * lengths[code]), 0, 1)
 
-        typical_share = np.average(self.counts, weights=self.counts) / self.n_others
-        weight = (self.lift - 1) * max(1 / typical_share - 1, 0)
+        typical_count = np.average(self.counts, weights=self.counts)
+        weight = (self.lift - 1) * max(self.n_others / typical_count - 1, 0)
         weight *= self.counts[code] / (self.counts[code] + 1)
         likeness = (weight * in_picks + in_taste) / (weight + 1)
-        return 1 - likeness * self.counts**2 / (self.counts**2 + FEW**2)
+        few = min(FEW, typical_count / 4)
+        return 1 - likeness * self.counts**2 / (self.counts**2 + few**2)
 
     def answer_chances(self, answered: Array, skipped: Array) -> Array:
         """The chance of an answer about each id, from one who answered some and skipped others.
@@ -59,7 +60,7 @@ class Outlines(NamedTuple):
         """
         shares = np.minimum(self.counts / self.n_others, 1)
         asked = np.r_[answered, skipped]
-        surprises = (np.arange(len(asked)) < len(answered)) - shares[asked]
+        surprises = np.repeat([1, 0], [len(answered), len(skipped)]) - shares[asked]
         known = self.vectors[asked]
         weighted = known.T / (shares[asked] * (1 - shares[asked]) + LEAST_VARIANCE)
         place = np.linalg.solve(np.eye(len(weighted)) + weighted @ known, weighted @ surprises)

@@ -53,11 +53,8 @@ class Regression(NamedTuple):
 
     def user_vectors(self, picks: csr_array, rank: int = MAX_RANK) -> Array:
         """z_u for each row. Items that came after the fit say nothing of a user."""
-        known = picks[:, : len(self.scales)]
-        items, columns = renumber(known.indices, len(self.scales))
-        weights = known.data * self.scales[known.indices]
-        used = csr_array((weights, columns, known.indptr), (picks.shape[0], len(items)))
-        return used @ self.directions[items, :rank]
+        items, used = _used_columns(picks[:, : len(self.scales)])
+        return used @ (self.directions[items, :rank] * self.scales[items, None])
 
     def item_vectors(self, items: Array, rank: int = MAX_RANK) -> Array:
         """c_a for these items, in the first `rank` components."""
@@ -67,9 +64,8 @@ class Regression(NamedTuple):
         vectors[is_old] = self.directions[old, :rank] * _inverse(self.scales[old])[:, None]
         vectors *= self.variances[:rank]
         is_changed = np.isin(items, self.changed_items)
-        vectors[is_changed] += self.changes[
-            self.changed_items.searchsorted(items[is_changed]), :rank
-        ]
+        places = self.changed_items.searchsorted(items[is_changed])
+        vectors[is_changed] += self.changes[places, :rank]
         return vectors
 
     def coefficients(self, vectors: Array, counts: Array) -> Array:
@@ -93,14 +89,10 @@ class Regression(NamedTuple):
         changes[items.searchsorted(self.changed_items)] = self.changes
         counts = np.pad(self.counts, (0, after.shape[1] - len(self.counts)))
         for picks, sign in (before, -1), (after, 1):
-            touched, columns = renumber(picks.indices, len(counts))
-            by_item = csr_array(
-                (picks.data, columns, picks.indptr), (picks.shape[0], len(touched))
-            ).T
-            changes[items.searchsorted(touched)] += (
-                sign * by_item @ self.user_vectors(picks).astype(float)
-            )
-            counts[touched] += sign * by_item.sum(axis=1)
+            touched, used = _used_columns(picks)
+            vectors = self.user_vectors(picks).astype(float)
+            changes[items.searchsorted(touched)] += sign * (used.T @ vectors)
+            counts[touched] += sign * used.sum(axis=0, dtype=float)
         return self._replace(counts=counts, changed_items=items, changes=changes)
 
 
@@ -148,6 +140,11 @@ def decompose(picks: csr_array) -> Regression:
     return Regression(
         directions, spreads**2, scales, mean_count, PENALTIES[0], 1.0, counts, *unchanged
     )
+
+
+def _used_columns(picks: csr_array) -> tuple[Array, csr_array]:
+    items, columns = renumber(picks.indices, picks.shape[1])
+    return items, csr_array((picks.data, columns, picks.indptr), (picks.shape[0], len(items)))
 
 
 def _as_chances(fits: Array, user_counts: Array, item_counts: Array) -> Array:

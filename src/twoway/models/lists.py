@@ -87,7 +87,7 @@ class RanksByPicks(KnowsPicks, RatingModel):
         # A score is at most the chance of a pick, so few items need their ratings predicted: the
         # likeliest picks, and then any whose chance beats the n-th best score among those.
         score(*best_in_each_row(chances, 4 * n))
-        place = -min(n, scores.shape[1])
+        place = -min(n, self.ratings_.n_items)
         to_beat = np.partition(scores, place, axis=1)[:, [place]]
         score(*np.nonzero((chances > to_beat) & (scores == -np.inf)))
         rows, items = best_in_each_row(scores, n)

@@ -15,24 +15,30 @@ from twoway.checks import (
     make_rng,
 )
 from twoway.mixture import regression
-from twoway.mixture.picks import all_picks
-from twoway.mixture.validation import hide_some
-from twoway.models.lists import KnowsPicks
-from twoway.ratings.ratings import Column, Table
 from twoway.mixture.fold_in import fold_in
 from twoway.mixture.iteration import Clusters, Iteration, mean_preference
+from twoway.mixture.picks import all_picks
 from twoway.mixture.selections import as_selections, count_cells
 from twoway.mixture.start import MOST_BY_DEFAULT, pearson_starts
+from twoway.mixture.validation import hide_some
 from twoway.models.base import BLOCK, Recommender
+from twoway.models.lists import KnowsPicks
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings
 from twoway.ratings.ids import split_pairs
-from twoway.reference.iterative_mixture import OVER_CLUSTERS, Mixture, normalize
+from twoway.ratings.ratings import Column, Table
+from twoway.reference.iterative_mixture import OVER_CLUSTERS, normalize
 from twoway.reference.notation import Array
 from twoway.storage.mixture import CLUSTERS
 
 MAX_CLUSTERS = 1000
-WEIGHTS = 0.0, 0.25, 0.5, 0.75, 0.9  # the regression's shares that are tried; a tie goes to the first
+WEIGHTS = (
+    0.0,
+    0.25,
+    0.5,
+    0.75,
+    0.9,
+)  # the regression's shares to try; a tie goes to the first
 FOR_EM = {"theta": 1, "epsilon": 0.02, "n_starts": 3}
 FOR_THE_SLIDES = {"theta": 0.4, "epsilon": 0.001, "n_starts": 1}
 
@@ -158,7 +164,8 @@ class IterativeMixture(KnowsPicks, SelectionModel):
         the slides' methods.
     regression_weight : float, optional
         The regression's share in the predictions, from 0 to 1. If None, it is chosen on hidden
-        selections, or is 0 if `n_clusters` or one of the slides' methods is given.
+        selections, or is 0 if a particular mixture is asked for with `n_clusters`, `method`,
+        `theta` or `leave_one_out`.
     n_starts : int, optional
         The mixture's predictions are the mean over fits from this many starts. The clusters that
         are shown are the first fit's. If None, 3 for "em" and 1 for the slides' methods.
@@ -239,11 +246,17 @@ class IterativeMixture(KnowsPicks, SelectionModel):
             bool(self.leave_one_out),
         )
 
+    @property
+    def _is_particular(self) -> bool:
+        """Whether the parameters ask for one mixture, and not just for the best lists."""
+        is_set = self.n_clusters is not None or self.theta is not None
+        return is_set or self.method != "em" or not self.leave_one_out
+
     def _fit(self, ratings: Ratings) -> Clusters:
         weight, rng = self.regression_weight, make_rng(self.random_state)
         if weight is not None:
             weight = check_number("regression_weight", weight, 0, 1)
-        elif self.n_clusters is not None or self.method != "em":
+        elif self._is_particular:
             weight = 0.0
         with progress_bar(self.progress, None, "step") as bar:
             clusters = self._mix(ratings, rng, bar.update)
@@ -296,11 +309,11 @@ class IterativeMixture(KnowsPicks, SelectionModel):
         if not self.regression_weight_:
             return super()._pair_chances(users, items)
         # The regression's chances are normalized over all items, so each user needs her whole row.
-        (distinct, rows), chances = np.unique(users, return_inverse=True), np.empty(len(users))
-        order, step = np.argsort(rows), max(1, BLOCK // self.ratings_.n_items)
-        firsts = np.arange(0, len(distinct), step)
-        for first, at in zip(firsts, np.split(order, rows[order].searchsorted(firsts))[1:], strict=True):
-            chances[at] = self._scores(distinct[first : first + step])[rows[at] - first, items[at]]
+        distinct, rows = np.unique(users, return_inverse=True)
+        chances, step = np.empty(len(users)), max(1, BLOCK // self.ratings_.n_items)
+        for block, at in pd.Series(rows).groupby(rows // step).indices.items():
+            scores = self._scores(distinct[block * step :][:step])
+            chances[at] = scores[rows[at] % step, items[at]]
         return chances
 
     @property

@@ -127,7 +127,8 @@ def choose(
     """
     places, variance = _main_axes(weights, targets, values)
     answers = np.ascontiguousarray(answers, np.float32)
-    branches, chosen, bits = weights[None] / weights.sum(), [], []
+    chosen: list[int] = []
+    branches, bits = weights[None] / weights.sum(), []
     for _ in range(min(n, len(answers))):
         explained = _explained(branches, answers, places) / variance
         information = chances * -np.log2(np.clip(1 - explained, 1e-6, 1)) / 2
