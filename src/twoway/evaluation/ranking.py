@@ -12,9 +12,9 @@ from twoway.checks import check_count, check_number, load_backend, make_rng
 from twoway.evaluation.splits import check_unseen
 from twoway.mixture.iteration import Iteration, mean_preference
 from twoway.mixture.selections import as_selections, count_cells
+from twoway.mixture.validation import ndcg
 from twoway.models.base import BLOCK, Recommender
 from twoway.ratings import Ratings
-from twoway.mixture.validation import ndcg
 from twoway.ratings.ratings import Table
 from twoway.reference.iterative_mixture import Mixture
 from twoway.reference.notation import Array
@@ -205,7 +205,9 @@ def _is_like(seen: Ratings, test: Ratings, threshold: float | None) -> Array:
     if test.is_selections:
         return np.ones(len(test), bool)
     # The model's scale is the whole one, where a test set read by itself may lack some values.
-    worth, values = (test.worth, test.values) if seen.is_selections else (seen.worth, seen.encode(test))
+    worth, values = (
+        (test.worth, test.values) if seen.is_selections else (seen.worth, seen.encode(test))
+    )
     if worth is None:
         raise ValueError("It is unclear which ratings are likes. Say so with positive= or order=.")
     return (worth > (worth.min() + worth.max()) / 2)[values]
@@ -222,7 +224,11 @@ def _list_scores(model: Recommender, liked: Ratings, n: int, by: Any = "score") 
     return pd.DataFrame({"recall": recall, "ndcg": ndcg(rows, is_hit, n_held_out, n)}).mean()
 
 
-def selection_split(selections: Ratings | Table, held_out: int = 1, random_state: int | np.random.Generator | None = None) -> SelectionSplit:
+def selection_split(
+    selections: Ratings | Table,
+    held_out: int = 1,
+    random_state: int | np.random.Generator | None = None,
+) -> SelectionSplit:
     """Hide some random items, with their repeats, of each user who has more than that.
 
     Parameters

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr
 
 from twoway.arrays import best_in_each_row
 from twoway.checks import check_count
