@@ -1,9 +1,10 @@
 """Figs. 1 to 4: the four models as plate diagrams."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Rectangle
 
 from twoway.checks import check_choice
@@ -67,8 +68,26 @@ DIAGRAMS = {
 }
 
 
-def plate_diagram(model: str, ax: Any = None) -> Any:
-    """Draw one of `DIAGRAMS`. Grey nodes are observed, and a plate repeats what it holds."""
+def plate_diagram(model: str, ax: Axes | None = None) -> Axes:
+    """Draw one of Figs. 1 to 4. Grey nodes are observed, and a plate repeats what it holds.
+
+    Parameters
+    ----------
+    model : {"User URP", "Two-Way", "User URP-GEN", "Two-Way NO-GEN"}
+        The model's name in the paper.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. If None, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> plate_diagram("Two-Way").get_title("left")
+    'Fig. 2: Two-Way'
+    """
     check_choice("model", model, DIAGRAMS)
     figure, nodes, arrows, plates = DIAGRAMS[model]
     ax = ax or plt.subplots(figsize=(5.5, 3.2))[1]

@@ -8,8 +8,21 @@ from twoway.checks import check_choice
 
 
 def published(table: str) -> pd.DataFrame:
-    """A table as it was printed, with accuracies in percent.
+    """Look up a table as it was printed.
 
+    Parameters
+    ----------
+    table : str
+        "table3" to "table8" or "table13" to "table22" of the paper, or "slides-disjoint",
+        "slides-partially-mixed" or "slides-fully-mixed".
+
+    Returns
+    -------
+    pandas.DataFrame
+        Its figures, with accuracies in percent. Scenarios have the library's names.
+
+    Examples
+    --------
     >>> published("table6").loc["Two-Way"].tolist()
     [1.37, 1.4, 1.38, 1.62]
     """
@@ -22,9 +35,27 @@ def published(table: str) -> pd.DataFrame:
 
 
 def beside(table: str, ours: pd.DataFrame, marks: pd.DataFrame | None = None) -> pd.DataFrame:
-    """The published table's cells that `ours` has too, each column split into ours and the paper's.
+    """Set your own figures beside a published table.
 
-    `marks`, from `Comparison.marks`, adds a column after each of ours.
+    Parameters
+    ----------
+    table : str
+        The table's name, as for `published`.
+    ours : pandas.DataFrame
+        Figures with the same row and column names, such as `Comparison.mean` gives.
+    marks : pandas.DataFrame, optional
+        The result of `Comparison.marks`, to show after each column of `ours`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The cells that both tables have, with each column split into "ours" and "paper".
+
+    Examples
+    --------
+    >>> ours = pd.DataFrame({"new_user": {"Two-Way": 1.41}})
+    >>> beside("table6", ours).loc["Two-Way", "new_user"].to_dict()
+    {'ours': 1.41, 'paper': 1.4}
     """
     paper = published(table)
     rows, columns = paper.index.intersection(ours.index), paper.columns.intersection(ours.columns)

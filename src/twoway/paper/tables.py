@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
@@ -32,10 +31,33 @@ def reproduce(
     n_jobs: int | None = -1,
     progress: bool | None = None,
 ) -> dict[str, pd.DataFrame]:
-    """Recompute one of `NAMES` at the paper's full protocol, beside the published figures.
+    """Recompute a published table by the paper's full protocol. Most take minutes.
 
-    In a `mark` column, * is the best and ~ is not shown worse (Wilcoxon, p > 0.01). The data of
-    Tables 7, 8 and 16 is not public, so their protocol runs on two other sets, which the keys name.
+    Parameters
+    ----------
+    name : str
+        One of `NAMES`: a table such as "table3", "slides" or "all".
+    backend : {"fast", "reference"}, default "fast"
+        Which implementation runs. Both give the same figures.
+    random_state : int, default 0
+        The seed of the data, the splits and the chains.
+    n_jobs : int or None, default -1
+        How many fits run at once, as in joblib. It never changes a result.
+    progress : bool, optional
+        Whether to show a bar. If None, one is shown on a terminal.
+
+    Returns
+    -------
+    dict of str to pandas.DataFrame
+        Each table by name, with our figures beside the published ones. In a "mark" column, * is
+        the best and ~ is not shown worse (Wilcoxon, p > 0.01). The data of Tables 7, 8 and 16 is
+        not public, so their protocol runs on two other sets, which the keys name.
+
+    Examples
+    --------
+    >>> table = reproduce("table3")["table3"]  # doctest: +SKIP
+    >>> table.loc["Two-Way", "either_new"].index.tolist()  # doctest: +SKIP
+    ['ours', 'mark', 'paper']
     """
     check_choice("name", name, NAMES)
     load_backend(backend)
@@ -97,7 +119,7 @@ def table4(comparison: twoway.Comparison) -> pd.DataFrame:
     return beside("table4", ours, marks)
 
 
-def table13(votes: twoway.Ratings, random_state: Any = 0) -> pd.DataFrame:
+def table13(votes: twoway.Ratings, random_state: int = 0) -> pd.DataFrame:
     """The numbers of users and documents in the splits, beside the published ones."""
     artificial = twoway.datasets.focused_biclusters(random_state)
     sizes = {
