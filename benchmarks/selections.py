@@ -9,45 +9,15 @@ import time
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_matrix
+from rankers import ALS
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 from threadpoolctl import threadpool_limits
 
 import twoway
-from twoway.models.base import Recommender
 
 TEST_SEEDS = (0, 1, 2)
 VALIDATION_SEED = 10
-
-
-class ALS(Recommender):
-    """`implicit`'s alternating least squares. Its best penalty grows with its confidence."""
-
-    def __init__(self, factors=32, alpha=50, penalty_per_alpha=10, iterations=15):
-        self.factors = factors
-        self.alpha = alpha
-        self.penalty_per_alpha = penalty_per_alpha
-        self.iterations = iterations
-
-    def _fit(self, log):
-        from implicit.cpu.als import AlternatingLeastSquares
-
-        model = AlternatingLeastSquares(
-            self.factors,
-            self.alpha * self.penalty_per_alpha,
-            self.alpha,
-            iterations=self.iterations,
-            num_threads=1,
-            random_state=0,
-        )
-        ones = np.ones(len(log), np.float32)
-        counts = csr_matrix((ones, (log.users, log.items)), (log.n_users, log.n_items))
-        model.fit(counts, show_progress=False)
-        return model
-
-    def _scores(self, users):
-        return self._fitted.user_factors[users] @ self._fitted.item_factors.T
 
 
 ALS_GRID = {
@@ -55,7 +25,7 @@ ALS_GRID = {
     "alpha": [15, 50, 200, 800],
     "penalty_per_alpha": [3, 5, 10],
 }
-MIXTURE_GRID = {"n_clusters": [20, 40], "n_starts": [3, 6]}
+MIXTURE_GRID = {"n_clusters": [20, 40], "n_starts": [3, 6], "regression_weight": [0, 0.5]}
 
 
 def measure(model, split):
