@@ -5,7 +5,7 @@ A sweep here counts the labels while it draws them, and starts from the counts i
 """
 
 from ..reference import Counts, Priors, State, Triplets, fitting
-from . import iterative_mixture, two_way, two_way_no_gen, user_urp, user_urp_gen
+from . import draws, iterative_mixture, two_way, two_way_no_gen, user_urp, user_urp_gen
 from .labels import prepare
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Priors",
     "State",
     "Triplets",
+    "draws",
     "fitting",
     "iterative_mixture",
     "prepare",

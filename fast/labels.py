@@ -1,7 +1,6 @@
 """The ratings as the kernel wants them, and the two things that every model does with labels."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from math import prod
@@ -11,12 +10,12 @@ import numpy as np
 from numpy.random import Generator
 
 from ..reference.notation import Array, Labels, Triplets
-from ..reference.plumbing import draw_key, gammas
-from .builds import widest
+from ..reference.plumbing import draw_key
+from .builds import chosen
 
 T = TypeVar("T")
 
-kernels = widest()
+kernels = chosen()
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +35,6 @@ class Prepared(Triplets):
     def __reduce__(self) -> tuple:
         """A worker on another machine is sent the triplets, and sorts them itself."""
         return Prepared, (self.u, self.d, self.r, self.N_U, self.N_D, self.N_R, self.n_threads)
-
-    def each(self, function: Callable, *arguments: Iterable) -> Iterable:
-        """`map`, over this data's threads."""
-        if self.n_threads == 1:
-            return map(function, *arguments)
-        with ThreadPoolExecutor(self.n_threads) as pool:
-            return pool.map(function, *arguments)
 
 
 def prepare(data: Triplets, n_threads: int = 1) -> Prepared:
@@ -72,33 +64,19 @@ def draw_labels(
     other: Array,
     rng: Generator,
     power: float,
-    count_cells: bool = False,
-) -> tuple[Labels, Array, Any]:
+) -> tuple[Labels, Array, Array]:
     """Draw each rating's label k with weight weights[its id, k] * table[k, other[n], r[n]].
 
-    Returns the labels, their counts [id, k] and, if asked, their counts [k, other, r].
+    Returns the labels, and their counts [id, k] and [k, other, r].
     """
     if power != 1:
         weights, table = weights**power, table**power
-    key = draw_key(rng)
     other = np.ascontiguousarray(other, np.uint8 if other.dtype == np.uint8 else np.uint32)
-    labels = np.empty(len(data), np.uint8)
-    by_id = np.zeros(weights.shape, np.int32)
-
-    def draw_share(share: tuple[int, int]) -> Any:
-        by_cell = np.zeros(table.shape[::-1], np.int32) if count_cells else None
-        kernels.draw(other, runs, key, weights, table, labels, by_id, by_cell, *share)
-        return by_cell.T if by_cell is not None else 0
-
-    if data.n_threads == 1:
-        return labels, by_id, draw_share((0, runs.n_ids))
-    return labels, by_id, sum(data.each(draw_share, runs.shares(data.n_threads)))
-
-
-def dirichlet(alpha: Array, rng: Generator, each: Callable = map) -> Array:
-    """`reference.draws.dirichlet`, with a large table shared among threads."""
-    drawn = gammas(alpha, rng, each)
-    return drawn / drawn.sum(axis=-1, keepdims=True)
+    weights, table = np.ascontiguousarray(weights, float), np.ascontiguousarray(table.T, float)
+    labels, by_id, (by_cell, *more) = kernels.draw_labels(
+        other, runs, draw_key(rng), weights, table, data.n_threads
+    )
+    return labels, by_id, sum(more, by_cell).T
 
 
 def tally(shape: tuple[int, ...], *columns: Array) -> Array:

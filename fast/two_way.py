@@ -12,7 +12,8 @@ from ..reference.two_way import (
     triplet_probability as triplet_probability,
 )
 from . import two_way_no_gen
-from .labels import Prepared, dirichlet, draw_labels, preparing, tally
+from .draws import dirichlet
+from .labels import Prepared, draw_labels, preparing, tally
 from .two_way_no_gen import count as count, sample_theta_R as sample_theta_R
 from .user_urp_gen import sample_beta_U as sample_beta_U, sample_theta_U as sample_theta_U
 
@@ -61,9 +62,9 @@ def sweep(data: Prepared, state: State, priors: Priors, rng: Generator, power: f
     """(35), (36), (37), (34)"""
     n = state.n
     psi = Parameters(
-        beta_U=dirichlet(n.u.T + priors.alpha_U, rng, data.each),
+        beta_U=dirichlet(n.u.T + priors.alpha_U, rng, data.n_threads),
         theta_U=dirichlet(n.r.sum(axis=(1, 2)) + priors.alpha_u_star, rng),
-        beta_D=dirichlet(n.d.T + priors.alpha_D, rng, data.each),
+        beta_D=dirichlet(n.d.T + priors.alpha_D, rng, data.n_threads),
         theta_D=dirichlet(n.r.sum(axis=(0, 2)) + priors.alpha_d_star, rng),
         theta_R=dirichlet(n.r + priors.alpha_R, rng),
     )
@@ -71,7 +72,7 @@ def sweep(data: Prepared, state: State, priors: Priors, rng: Generator, power: f
         data, data.user_runs, *_user_factors(psi), state.d_star, rng, power
     )
     d_star, n_d, n_r = draw_labels(
-        data, data.document_runs, *_document_factors(psi), u_star, rng, power, count_cells=True
+        data, data.document_runs, *_document_factors(psi), u_star, rng, power
     )
     return State(u_star, d_star, Counts(n_u, n_d, n_r.swapaxes(0, 1)), psi)
 

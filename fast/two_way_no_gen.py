@@ -12,7 +12,8 @@ from ..reference.two_way_no_gen import (
     predict as predict,
 )
 from . import user_urp
-from .labels import Prepared, dirichlet, draw_labels, preparing, tally
+from .draws import dirichlet
+from .labels import Prepared, draw_labels, preparing, tally
 from .user_urp import sample_beta_U as sample_beta_U
 
 
@@ -68,17 +69,15 @@ def sample_beta_D(
 def sweep(data: Prepared, state: State, priors: Priors, rng: Generator, power: float = 1) -> State:
     """(27), (28), (26)"""
     psi = Parameters(
-        beta_U=dirichlet(state.n.u + priors.alpha_U, rng, data.each),
-        beta_D=dirichlet(state.n.d + priors.alpha_D, rng, data.each),
+        beta_U=dirichlet(state.n.u + priors.alpha_U, rng, data.n_threads),
+        beta_D=dirichlet(state.n.d + priors.alpha_D, rng, data.n_threads),
         theta_R=dirichlet(state.n.r + priors.alpha_R, rng),
     )
     u_star, n_u, _ = draw_labels(
         data, data.user_runs, psi.beta_U, psi.theta_R, state.d_star, rng, power
     )
     table = psi.theta_R.swapaxes(0, 1)
-    d_star, n_d, n_r = draw_labels(
-        data, data.document_runs, psi.beta_D, table, u_star, rng, power, count_cells=True
-    )
+    d_star, n_d, n_r = draw_labels(data, data.document_runs, psi.beta_D, table, u_star, rng, power)
     return State(u_star, d_star, Counts(n_u, n_d, n_r.swapaxes(0, 1)), psi)
 
 

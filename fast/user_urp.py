@@ -11,7 +11,8 @@ from ..reference.user_urp import (
     log_prior as log_prior,
     predict as predict,
 )
-from .labels import Prepared, dirichlet, draw_labels, preparing, tally
+from .draws import dirichlet
+from .labels import Prepared, draw_labels, preparing, tally
 
 
 def log_likelihood(data: Triplets, psi: Parameters) -> float:
@@ -48,11 +49,11 @@ def sample_theta_R(
 def sweep(data: Prepared, state: State, priors: Priors, rng: Generator, power: float = 1) -> State:
     """(12), (13), (11)"""
     psi = Parameters(
-        beta_U=dirichlet(state.n.u + priors.alpha_U, rng, data.each),
-        theta_R=dirichlet(state.n.r + priors.alpha_R, rng, data.each),
+        beta_U=dirichlet(state.n.u + priors.alpha_U, rng, data.n_threads),
+        theta_R=dirichlet(state.n.r + priors.alpha_R, rng, data.n_threads),
     )
     u_star, n_u, n_r = draw_labels(
-        data, data.user_runs, psi.beta_U, psi.theta_R, data.d, rng, power, count_cells=True
+        data, data.user_runs, psi.beta_U, psi.theta_R, data.d, rng, power
     )
     return State(u_star, data.d, Counts(n_u, None, n_r), psi)
 

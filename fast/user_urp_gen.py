@@ -13,7 +13,8 @@ from ..reference.user_urp_gen import (
     predict as predict,
 )
 from . import user_urp
-from .labels import Prepared, dirichlet, draw_labels, preparing, tally
+from .draws import dirichlet
+from .labels import Prepared, draw_labels, preparing, tally
 from .user_urp import count as count, sample_theta_R as sample_theta_R
 
 
@@ -52,12 +53,10 @@ def sweep(data: Prepared, state: State, priors: Priors, rng: Generator, power: f
     """(19), (20), (21), (18)"""
     n = state.n
     psi = Parameters(
-        beta_U=dirichlet(n.u.T + priors.alpha_U, rng, data.each),
+        beta_U=dirichlet(n.u.T + priors.alpha_U, rng, data.n_threads),
         theta_U=dirichlet(n.r.sum(axis=(1, 2)) + priors.alpha_u_star, rng),
-        theta_R=dirichlet(n.r + priors.alpha_R, rng, data.each),
+        theta_R=dirichlet(n.r + priors.alpha_R, rng, data.n_threads),
     )
     table = psi.theta_R * psi.theta_U[:, None, None]
-    u_star, n_u, n_r = draw_labels(
-        data, data.user_runs, psi.beta_U.T, table, data.d, rng, power, count_cells=True
-    )
+    u_star, n_u, n_r = draw_labels(data, data.user_runs, psi.beta_U.T, table, data.d, rng, power)
     return State(u_star, data.d, Counts(n_u, None, n_r), psi)

@@ -16,7 +16,7 @@ Its Bernoulli ratings are multinomial here, over N_R values, as its footnote 1 a
 `plumbing.py` keeps this backend in step with the fast one, and no equation needs it read.
 """
 
-from . import fitting, iterative_mixture, two_way, two_way_no_gen, user_urp, user_urp_gen
+from . import draws, fitting, iterative_mixture, two_way, two_way_no_gen, user_urp, user_urp_gen
 from .notation import Counts, Priors, State, Triplets
 from .plumbing import prepare
 
@@ -25,6 +25,7 @@ __all__ = [
     "Priors",
     "State",
     "Triplets",
+    "draws",
     "fitting",
     "iterative_mixture",
     "prepare",

@@ -13,7 +13,7 @@ from .plumbing import draw_key, gammas, keyed_uniforms
 
 def uniforms(N: int, rng: Generator) -> Array:
     """N independent uniforms between 0 and 1, one for each rating."""
-    return keyed_uniforms(draw_key(rng), N)
+    return keyed_uniforms(draw_key(rng), np.arange(N))
 
 
 def categorical(weights: Array, uniform: float) -> int:

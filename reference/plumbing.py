@@ -3,8 +3,6 @@
 Nothing here is part of a model. Any other source of uniforms and gammas would sample as well.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.random import Generator
 
@@ -12,7 +10,8 @@ from .notation import Array, Triplets
 
 # Tiny priors shrink a gamma by at most this, so that a product of three is still a normal float.
 LOG_FLOOR = -200.0
-BLOCK = 1 << 17  # gammas that one stream draws; more are shared among several streams
+KEY_STEP = 0x9E3779B97F4A7C15  # from one round of proposals to the next
+MAX_GAMMAS = 2**32 // 3  # each takes three of a key's uniforms
 
 
 def prepare(data: Triplets, n_threads: int = 1) -> Triplets:
@@ -25,35 +24,52 @@ def draw_key(rng: Generator) -> int:
     return rng.bit_generator.random_raw()
 
 
-def keyed_uniforms(key: int, N: int) -> Array:
-    """A uniform on [0, 1) for each of N ratings, by SplitMix64 (Steele, Lea and Flood 2014).
+def keyed_uniforms(key: int, n: Array) -> Array:
+    """The uniforms numbered n, each the middle of one of 2³⁰ equal parts of (0, 1).
 
-    The nth depends on the key and on n alone, so ratings can be visited in any order.
+    Each depends on the key and on its n alone, so a kernel may draw them in any order. As in
+    SplitMix (Steele, Lea and Flood 2014), n steps through the integers by the golden ratio and is
+    then scrambled, here by the 32-bit finaliser of MurmurHash3 (Appleby 2011).
     """
-    z = np.uint64(key) + np.arange(1, N + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    z = (z ^ (z >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> 27)) * np.uint64(0x94D049BB133111EB)
-    return ((z ^ (z >> 31)) >> 12) / 2**52
+    high, low = divmod(key, 2**32)
+    x = (n.astype(np.uint32) * 0x9E3779B9 + low) ^ high
+    x = (x ^ (x >> 16)) * 0x85EBCA6B
+    x = (x ^ (x >> 13)) * 0xC2B2AE35
+    return (((x ^ (x >> 16)) >> 2) + 0.5) / 2**30
 
 
-def gammas(alpha: Array, rng: Generator, each: Callable = map) -> Array:
+def check_dirichlet(alpha: Array) -> None:
+    """Refuse parameters that no Dirichlet has, or more of them than one key can serve."""
+    if not 0 < alpha.min() <= alpha.max() < np.inf:
+        raise ValueError(
+            "A Dirichlet's parameters must be positive and finite, but they range"
+            f" from {alpha.min()} to {alpha.max()}."
+        )
+    if alpha.size > MAX_GAMMAS:
+        raise ValueError(f"A table of Dirichlets can have at most {MAX_GAMMAS:,} cells.")
+
+
+def gammas(alpha: Array, rng: Generator) -> Array:
     """Draw each Gamma(α), up to a factor that is shared along the last axis.
 
-    A large table is drawn in blocks of rows, which `each` may hand to several threads.
+    Marsaglia and Tsang (2000) propose d (1 + z / √(9d))³ for a normal z and d = α − 1/3, and accept
+    it with a chance of at least 0.95. Below α = 1 they draw Gamma(α + 1) exp(−E / α) instead, for
+    an exponential E. The margin by which a proposal was accepted is such an E.
     """
-    if alpha.size > BLOCK and alpha.ndim > 1 and len(alpha) > 1:
-        blocks = np.array_split(alpha, min(len(alpha), -(-alpha.size // BLOCK)))
-        return np.concatenate(list(each(_block_of_gammas, blocks, rng.spawn(len(blocks)))))
-    return _block_of_gammas(alpha, rng)
-
-
-def _block_of_gammas(alpha: Array, rng: Generator) -> Array:
-    alpha = np.ascontiguousarray(alpha)  # sums round alike only when memory is laid out alike
-    if not (least := alpha.min()) > 0:
-        raise ValueError(f"A Dirichlet's parameters must be positive, and one is {least}.")
-    if least >= 1:
-        return rng.standard_gamma(alpha)
-    # Gamma(α) is Gamma(α + 1) U^(1/α), whose second factor underflows unless kept as a log.
-    log_factor = rng.standard_exponential(alpha.shape) / -alpha
+    check_dirichlet(alpha)
+    key, small = draw_key(rng), alpha < 1
+    all_d = np.ravel(alpha + small) - 1 / 3
+    gamma, margin = np.empty((2, alpha.size))
+    left = np.arange(alpha.size)
+    while len(left):
+        d = all_d[left]
+        radius, angle, trial = keyed_uniforms(key, 3 * left + np.arange(3)[:, None])
+        z = np.sqrt(-2 * np.log(radius)) * np.cos(np.pi * angle)  # Box and Muller's normal
+        v = np.maximum(1 + z / np.sqrt(9 * d), 1e-100) ** 3  # a proposal below 0 is rejected
+        gamma[left] = d * v
+        margin[left] = z * z / 2 + d * (1 - v + np.log(v)) - np.log(trial)
+        left, key = left[margin[left] <= 0], (key + KEY_STEP) % 2**64
+    # For a tiny α the factor underflows, unless it is kept as a log until the row is rescaled.
+    log_factor = margin.reshape(alpha.shape) / -alpha * small
     log_factor -= log_factor.max(axis=-1, keepdims=True)
-    return rng.standard_gamma(alpha + 1) * np.exp(np.maximum(log_factor, LOG_FLOOR))
+    return gamma.reshape(alpha.shape) * np.exp(np.maximum(log_factor, LOG_FLOOR))

@@ -1,5 +1,10 @@
-"""The one kernel source, compiled once for each instruction set. The widest that runs is used."""
+"""The one kernel source, compiled once for each instruction set.
 
+The widest that the processor runs is used, unless the environment variable TWOWAY_BUILD names
+another before `twoway.fast` is imported. A seed gives the same labels in all of them.
+"""
+
+import os
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -21,10 +26,17 @@ def runnable() -> dict[str, ModuleType]:
     }
 
 
-def widest() -> ModuleType:
-    for build in runnable().values():
-        return build
-    raise ImportError(
-        'backend="fast" needs compiled kernels, and twoway was installed without them. Install a'
-        ' C compiler and then twoway again, or use backend="reference", which is much slower.'
-    )
+def chosen() -> ModuleType:
+    """The build that TWOWAY_BUILD names, or else the widest."""
+    builds = runnable()
+    if not builds:
+        raise ImportError(
+            'backend="fast" needs compiled kernels, and twoway was installed without them. Install'
+            ' a C compiler and then twoway again, or use backend="reference", which is much slower.'
+        )
+    name = os.environ.get("TWOWAY_BUILD") or next(iter(builds))
+    if name not in builds:
+        raise ImportError(
+            f"TWOWAY_BUILD is {name!r}, but the builds that run here are {', '.join(builds)}."
+        )
+    return builds[name]

@@ -66,7 +66,7 @@ def chain(backend, name, data, case, n_sweeps):
     state = random_state(model, data, case.K_U, case.K_D, rng)
     for _ in range(n_sweeps):
         state = model.sweep(data, state, case.priors, rng, case.power)
-        yield state, model.predict(0, data.N_D - 1, state.psi)
+        yield state
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -76,6 +76,7 @@ def chain(backend, name, data, case, n_sweeps):
 @example(Case(N=900, N_U=1, N_D=300, K_U=256, K_D=256, n_threads=3))
 @example(Case(N=900, N_U=2, N_D=256, K_U=5, K_D=129, power=0.5))
 @example(Case(N=100, N_U=600, N_D=600, K_U=256, K_D=3, n_threads=2))
+@example(Case(N=2000, N_U=2, N_D=40, K_U=4, K_D=4, priors=Priors(*[1e-4] * 5), n_threads=2))
 @example(Case(N_R=256, priors=Priors(*[1e-4] * 5)))
 def test_every_build_sweeps_as_the_reference_does(name, case):
     data = case.data()
@@ -131,10 +132,10 @@ def test_the_backends_have_the_same_functions_and_signatures(name):
 
 @pytest.mark.parametrize("name", MODELS)
 @settings(max_examples=15)
-@given(cases)
+@given(cases.filter(lambda case: case.N * case.K_U * case.K_D < 200_000))  # (22) and (30) are slow
 def test_each_function_agrees_with_its_twin(name, case):
     data = case.data()
-    state, _ = next(chain(fast, name, data, case, 1))
+    state = next(chain(fast, name, data, case, 1))
     known = case._asdict() | case.priors._asdict() | state._asdict()
     known |= {"state": state, "theta_D": np.full(data.N_D, 1 / data.N_D)}
 

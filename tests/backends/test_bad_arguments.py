@@ -29,15 +29,10 @@ def draw(kernels, **changes):
         "runs": kernels.Runs(IDS, VALUES, 2, 2),
         "key": 7,
         "weights": np.ones((2, 3)),
-        "table": np.ones((3, 2, 2)),
-        "labels": np.full(3, 255, np.uint8),
-        "by_id": np.zeros((2, 3), np.int32),
-        "by_cell": np.zeros((2, 2, 3), np.int32),
-        "first": 0,
-        "last": 2,
+        "table": np.ones((2, 2, 3)),
+        "n_threads": 1,
     } | changes
-    kernels.draw(*arguments.values())
-    return arguments
+    return kernels.draw_labels(*arguments.values())
 
 
 @pytest.mark.parametrize(
@@ -71,7 +66,7 @@ def test_strided_and_read_only_triplets_of_any_integer_type_sweep_alike(dtype):
 
 @both_backends
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("alpha", [0.0, -0.5, np.nan])
+@pytest.mark.parametrize("alpha", [0.0, -0.5, np.nan, np.inf])
 def test_a_prior_that_is_not_a_positive_number_is_refused(backend, name, alpha):
     model, data = getattr(backend, name), backend.prepare(DATA)
     state = random_state(model, data, 30, 2, default_rng(0))
@@ -134,25 +129,11 @@ def test_runs_refuse_what_does_not_fit(kernels, arguments):
         {"weights": np.ones((1, 3))},
         {"weights": np.ones((2, 2))},
         {"weights": np.ones((2, 3), np.float32)},
-        {"table": np.ones((3, 2, 1))},
-        {"table": np.ones((3, 0, 2)), "by_cell": None},
-        {"table": np.ones((3, 2))},
-        {"labels": np.zeros(2, np.uint8)},
-        {"labels": np.frombuffer(b"abc", np.uint8)},
-        {"by_id": np.zeros((1, 3), np.int32)},
-        {"by_cell": np.zeros((2, 1, 3), np.int32)},
-        {"first": -1},
-        {"last": 3},
-        *({name: None} for name in ("other", "runs", "weights", "table", "labels", "by_id")),
-        *(
-            {
-                "weights": np.ones((2, K)),
-                "table": np.ones((K, 2, 2)),
-                "by_id": np.zeros((2, K), np.int32),
-                "by_cell": None,
-            }
-            for K in (0, 257)
-        ),
+        {"table": np.ones((1, 2, 3))},
+        {"table": np.ones((2, 0, 3))},
+        {"table": np.ones((2, 3))},
+        *({name: None} for name in ("other", "runs", "weights", "table", "n_threads")),
+        *({"weights": np.ones((2, K)), "table": np.ones((2, 2, K))} for K in (0, 257)),
     ],
     ids="+".join,
 )
@@ -162,7 +143,19 @@ def test_the_kernel_refuses_what_does_not_fit(kernels, changes):
 
 
 @pytest.mark.parametrize("weight", [1.0, 0.0, -1.0, np.nan, -np.nan, np.inf, -np.inf, 5e-324])
-def test_no_weight_gives_a_label_out_of_range(kernels, weight):
-    drawn = draw(kernels, weights=np.full((2, 3), weight))
-    assert drawn["labels"].max() < 3
-    assert drawn["by_id"].sum() == drawn["by_cell"].sum() == 3
+@pytest.mark.parametrize(("N", "K"), [(3, 3), (300, 3), (300, 5)], ids=["short", "few", "many"])
+def test_no_weight_gives_a_label_out_of_range(kernels, weight, N, K):
+    zeros = np.zeros(N, np.uint8)
+    runs = kernels.Runs(np.uint32(zeros), zeros, 2, 2)
+    weights, table = np.full((2, K), weight), np.ones((2, 2, K))
+    labels, by_id, (by_cell,) = draw(kernels, other=zeros, runs=runs, weights=weights, table=table)
+    assert labels.max() < K
+    assert by_id.sum() == by_cell.sum() == N
+
+
+@pytest.mark.parametrize(
+    "alpha", [None, np.ones(3), np.ones((0, 2)), np.ones((2, 0)), np.ones((2, 2), np.float32)]
+)
+def test_the_kernel_refuses_what_is_not_a_table_of_dirichlets(kernels, alpha):
+    with pytest.raises((ValueError, TypeError)):
+        kernels.draw_dirichlets(7, alpha, 1)

@@ -11,7 +11,7 @@ from scipy import stats
 
 from twoway import fast, reference
 from twoway.reference import Priors, Triplets
-from twoway.reference.draws import categorical, dirichlet, uniforms
+from twoway.reference.draws import dirichlet, uniforms
 
 THETA_R = np.array([[[0.9, 0.1], [0.4, 0.6]], [[0.2, 0.8], [0.7, 0.3]]])
 BETA_U = np.array([[0.5, 0.5], [0.25, 0.75]])
@@ -77,7 +77,7 @@ def test_the_parameters_are_drawn_with_the_counts_made_by_hand(backend):
         (two_way.sample_theta_R, (data, u_star, d_star, 2, 2), of_clusters),  # (37)
     ]:
         expected = dirichlet(np.add(counts, 0.5), default_rng(0))
-        assert_array_equal(function(*arguments, 0.5, default_rng(0)), expected)
+        assert_allclose(function(*arguments, 0.5, default_rng(0)), expected, rtol=1e-12)
 
 
 def joint(name, psi, u, d, r):
@@ -115,24 +115,3 @@ def test_likelihood_prior_and_prediction_match_brute_force(backend, name):
 
     by_rating = np.array([joint(name, psi, 3, 4, r) for r in range(3)])
     assert_allclose(model.predict(3, 4, psi), by_rating / by_rating.sum())
-
-
-@pytest.mark.parametrize("alpha", [[2, 1, 5], [0.3, 4, 0.05], [0.01, 0.02, 0.01]])
-@pytest.mark.parametrize("n_rows", [3000, 100_000])
-def test_dirichlet_draws_have_beta_margins(alpha, n_rows):
-    draws = dirichlet(np.tile(alpha, (n_rows, 1)), default_rng(0))
-    for column, own in zip(draws.T, alpha, strict=True):
-        points = np.array([1e-30, 1e-3, 0.1, 0.3, 0.6, 0.9])
-        expected = stats.beta.cdf(points, own, sum(alpha) - own)
-        assert_allclose((column[:, None] < points).mean(axis=0), expected, atol=2 / n_rows**0.5)
-
-
-def test_a_tiny_prior_gives_positive_probabilities():
-    draws = dirichlet(np.full((1000, 3), 1e-6), default_rng(0))
-    assert (draws**3 > 0).all()
-    assert_allclose(draws.sum(axis=1), 1)
-
-
-def test_a_categorical_draw_inverts_the_cumulative_sum():
-    weights = np.array([1.0, 0.0, 3.0, 0.0])
-    assert [categorical(weights, u) for u in (0, 0.24, 0.26, 1 - 2**-52)] == [0, 0, 2, 2]

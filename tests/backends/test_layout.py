@@ -11,7 +11,6 @@ from examples import MODELS
 
 from twoway import fast, reference
 from twoway.fast import builds
-from twoway.reference.plumbing import keyed_uniforms
 
 
 def imports(package):
@@ -54,22 +53,23 @@ def test_no_equation_is_forwarded_to_another_model(name):
     assert borrowed <= {"count", "bayes_rule"}
 
 
-def test_the_kernels_are_compiled_and_the_widest_is_used():
+def test_the_kernels_are_compiled_and_the_widest_is_used(monkeypatch):
     runnable = builds.runnable()
     assert not runnable["baseline"].__file__.endswith(".py")
-    assert fast.labels.kernels is next(iter(runnable.values()))
+    assert fast.labels.kernels is builds.chosen()
+    monkeypatch.delenv("TWOWAY_BUILD", raising=False)
+    assert builds.chosen() is next(iter(runnable.values()))
+
+
+def test_the_environment_chooses_the_build(monkeypatch):
+    monkeypatch.setenv("TWOWAY_BUILD", "baseline")
+    assert builds.chosen().__name__ == "twoway.fast.builds.baseline"
+    monkeypatch.setenv("TWOWAY_BUILD", "avx3")
+    with pytest.raises(ImportError, match=r"TWOWAY_BUILD is 'avx3'.*baseline"):
+        builds.chosen()
 
 
 def test_without_the_kernels_the_error_says_what_to_do(monkeypatch):
     monkeypatch.setattr(builds, "find_spec", lambda name: None)
     with pytest.raises(ImportError, match=r'compiler.*backend="reference"'):
-        builds.widest()
-
-
-def test_the_uniforms_are_the_published_outputs_of_splitmix64():
-    published = {
-        0: [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4, 0x06C45D188009454F],
-        1234567: [6457827717110365317, 3203168211198807973, 9817491932198370423],
-    }
-    for seed, outputs in published.items():
-        assert keyed_uniforms(seed, 3).tolist() == [(z >> 12) / 2**52 for z in outputs]
+        builds.chosen()

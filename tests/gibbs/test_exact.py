@@ -46,12 +46,14 @@ def test_the_labels_are_visited_as_often_as_enumeration_says(name):
     labellings = np.array(list(product((0, 1), repeat=4 * n_sides)))
     exact = softmax([log_posterior(labels) for labels in labellings])
     state, visited = random_state(model, data, 2, 2, rng), []
-    for _ in range(6000):
+    for _ in range(15_000):
         state = model.sweep(data, state, priors, rng)
         visited.append(np.concatenate(state[:n_sides]))
     # The chances that each label is 1, and that each two are, pin every pair's distribution.
     sampled = np.array(visited, float)
-    assert_allclose(sampled.T @ sampled / 6000, labellings.T * exact @ labellings, atol=0.03)
+    assert_allclose(
+        sampled.T @ sampled / len(sampled), labellings.T * exact @ labellings, atol=0.03
+    )
 
 
 @pytest.mark.parametrize("estimator", GIBBS)
@@ -92,7 +94,7 @@ def importance_sampled(estimator, X, y, size=60_000):
 @pytest.mark.parametrize("estimator", GIBBS)
 def test_a_fit_predicts_the_exact_posterior_mean(estimator):
     X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1], [2, 2], [2, 0]]), np.array([1, 1, 1, 1, 0, 0])
-    model = quick(estimator, True, n_samples=2000, max_kept=4000, **groups(estimator, 2, 2))
+    model = quick(estimator, True, n_samples=4000, max_kept=8000, **groups(estimator, 2, 2))
     model.set_params(alpha_user=0.5, alpha_item=0.3, alpha_rating=0.4, alpha_group=1.0).fit(X, y)
     exact = importance_sampled(estimator, X, y)
     assert np.ptp(exact) > 0.15

@@ -1,4 +1,7 @@
-"""Geweke's (2004) test: sweeps and fresh data, in turn, must keep the joint distribution."""
+"""Geweke's (2004) test: sweeps and fresh data, in turn, must keep the joint distribution.
+
+It runs the fast backend, which tests/backends holds to the same draws as the reference.
+"""
 
 from functools import cache
 
@@ -7,7 +10,7 @@ import pytest
 from examples import MODELS, is_two_way
 from numpy.random import default_rng
 
-from twoway import reference
+from twoway import fast
 from twoway.gibbs.priors import FLAT, LEARNED, sample_alpha
 from twoway.reference import Priors
 
@@ -64,7 +67,7 @@ def alternating(model, n_draws, priors=PRIORS, power=1):
         state = model.sweep(data, state, priors, rng, power)
         found.append(statistics(data, state))
         unsampled = []
-        if model is reference.user_urp_gen:
+        if model is fast.user_urp_gen:
             unsampled = [rng.dirichlet(np.bincount(data.d, minlength=2) + priors.alpha_D)]
         data, state = model.generate_ratings(*given(model), state.psi, *unsampled, rng)
     return found
@@ -72,7 +75,7 @@ def alternating(model, n_draws, priors=PRIORS, power=1):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_sweep_keeps_the_joint_distribution(name):
-    model = getattr(reference, name)
+    model = getattr(fast, name)
     assert largest_gap(alternating(model, N_DRAWS), forward(model)) < LIMIT
 
 
@@ -81,8 +84,8 @@ def test_a_sweep_keeps_the_joint_distribution(name):
     "fault", [{"power": 0.5}, {"priors": PRIORS._replace(alpha_R=0.8)}], ids=["labels", "prior"]
 )
 def test_a_wrong_sweep_is_caught(name, fault):
-    model = getattr(reference, name)
-    assert largest_gap(alternating(model, N_DRAWS // 2, **fault), forward(model)) > LIMIT
+    model = getattr(fast, name)
+    assert largest_gap(alternating(model, N_DRAWS, **fault), forward(model)) > LIMIT
 
 
 def gap_in_alpha(hyperprior, update):
