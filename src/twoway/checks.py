@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import psutil
 
+Seed = int | np.random.Generator | np.random.RandomState | None
+
 SMALL_BYTES = 10_000_000  # not worth the time that looking up the limits takes
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 

@@ -40,7 +40,8 @@ def refuse():
         result = CliRunner().invoke(main, shlex.split(line), stdin, catch_exceptions=False)
         assert result.exit_code != 0
         assert not result.stdout
-        (message,) = result.stderr.splitlines()
+        *before, message = result.stderr.splitlines()
+        assert all(line.startswith(("Read ", "  ", "Fitting ")) for line in before)
         return message
 
     return invoke

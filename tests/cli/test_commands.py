@@ -47,7 +47,7 @@ def test_fold_in_reads_stars_as_the_fit_did(run, refuse):
     run("fit - -o m.npz --model item-frequency --threshold 4", "a,x,5\na,y,2\nb,x,1\n")
     run("fold-in m.npz - -o m.npz --missing 9", "c,z,4\nc,x,9\nd,z,5\n")
     assert run("predict m.npz -", "a,z\na,x\n").table().probability.tolist() == [1, 0.5]
-    assert "user 'c', item 'y': the rating 'so-so'" in refuse(
+    assert "line 2: the rating 'so-so'" in refuse(
         "fold-in m.npz - -o n", "user,item,rating\nc,y,so-so\n"
     )
 
@@ -120,6 +120,10 @@ def test_the_seed_decides_and_the_backend_does_not(run):
         ("a,x,5\na,y,2\nb,x,4\nb,y,0\n", "--threshold 4 --missing 0"),
         ("a,x,A\na,y,B\nb,x,C\n", "--positive A --positive C"),
         ("a,x,0\na,x,1\na,y,0\nb,x,1\n", "--duplicates last"),
+        ("a,x,1,9\na,x,0,8\na,y,0,8\nb,x,1,8\n", "--duplicates last --time 3"),
+        (",a,b,n\nx,1,1,2\ny,0,,1\n", "--rows items --ignore n"),
+        ("who,x,y,z\n,X,Y,Z\na,1,0,1\nb,1,,0\n", "--header-rows 2 --columns x:y"),
+        ("a,x,1\na,y,0\n# a,z,1\nb,x,1\n", "--comments"),
         ("a,x,7\na,y,8\nb,x,7\nb,y,9\n", "--codes 7=yes,8=no --codes 9="),
         ("user,x,y\na,1,0\nb,1,\n", "--layout wide --header"),
         ("user,item,rating,é\na,x,1,\na,y,0,\nb,x,1,\n", "--encoding cp1252"),
@@ -131,10 +135,16 @@ def test_reader_options_give_the_clean_ratings(text, flags, run):
     assert rows == [["a", "x", 1], ["a", "y", 0], ["b", "x", 1]]
 
 
-def test_what_is_left_out_is_reported(run):
+def test_what_was_read_is_shown(run):
     text = "a,x,1\na,y,0\nb,x,0\nb,y,\nc,x,1\nc,y,1\n"
     result = run("fit - -o m.npz --model naive --min-user-ratings 2", text)
-    assert "Left out: 1 missing rating; 1 user by the filter." in result.stderr
+    assert result.stderr.splitlines()[:5] == [
+        "Read 4 ratings of 2 items by 2 users",
+        "  0: 25.0%, 1: 75.0%",
+        "  left out: 1 missing rating; 1 user by the filter",
+        "  users: 'a', 'c'",
+        "  items: 'x', 'y'",
+    ]
 
 
 def test_a_workbook_asks_for_its_sheet(run, refuse):
@@ -143,7 +153,7 @@ def test_a_workbook_asks_for_its_sheet(run, refuse):
             pd.read_csv("votes.csv", nrows=int(sheet[2:])).to_excel(
                 book, sheet_name=sheet, index=False
             )
-    assert "Choose one with --sheet." in refuse("fit book.xlsx -o m.npz")
+    assert "--sheet 2020 for number 2" in refuse("fit book.xlsx -o m.npz")
     run("fit book.xlsx -o m.npz --model naive --sheet 2020")
     assert len(twoway.load("m.npz").ratings_) == 20
 
@@ -207,3 +217,47 @@ def test_folding_in_keeps_the_seed_that_the_model_was_fitted_with(run):
     run("fit votes.csv -o m.npz --model variational-urp --seed 7")
     run("fold-in m.npz - -o m.npz", "me,i1,yes\n")
     assert twoway.load("m.npz").random_state == 7
+
+
+def test_a_stated_scale_takes_a_value_that_nobody_had_used(run, refuse):
+    rows = "a,x,none\na,y,all\nb,x,all\n"
+    run("fit - -o m.npz --model item-frequency", rows)
+    assert "--order" in refuse("fold-in m.npz - -o m.npz", "c,z,some\n")
+    run("fit - -o m.npz --model item-frequency --order none,some,all", rows)
+    said = run("fold-in m.npz - -o m.npz", "c,z,some\nd,z,none\n").stderr
+    assert "Read 2 rows\n  ratings: 'some', 'none'\n  users: 'c', 'd'\n  items: 'z'" in said
+    assert run("predict m.npz -", "a,z\n").table().expected_rating[0] == 1.5
+
+
+def test_recommend_ranks_a_given_set(model, run, refuse):
+    def listed(flags):
+        return run(f"recommend model.npz u0 --include-seen {flags}").table()
+
+    Path("stock.csv").write_text("item,price\ni1,3\ni2,4\ni5,1\n")
+    assert listed("--items stock.csv --exclude i5").item.tolist() == ["i2", "i1"]
+    assert set(listed("--items i1,i2 --items i3").item) == {"i1", "i2", "i3"}
+    assert listed("--by rating").probability.is_monotonic_decreasing
+    assert "neither an item nor a file" in refuse("recommend model.npz u0 --exclude sold.txt")
+
+
+def test_the_lists_of_a_rating_model_are_scored(run, refuse):
+    scores = run(f"evaluate votes.csv --ranking --repeats 1 -n 2 {SHORT}").table()
+    ndcg = scores.pivot(index="scenario", columns="model", values="ndcg")
+    assert set(ndcg.index) == {"known_user", "new_user"}
+    assert ndcg.loc["known_user", "two-way"] > ndcg.loc["known_user", "popularity"]
+    assert "--held-out does not apply" in refuse("evaluate votes.csv --held-out 2")
+
+
+def test_blocs_are_described_by_a_file_of_info(run):
+    sides = "".join(f"{'odd' if n % 2 else 'even'};u{n}\n" for n in range(22))
+    Path("people.csv").write_text("side;user_id\n" + sides)
+    run("fit votes.csv -o m.npz --user-info people.csv --burn-in 15 --samples 15")
+    blocs = run("groups m.npz --describe --by side").table()
+    assert sorted(blocs[["even", "odd"]].to_numpy().tolist()) == [[0, 10], [10, 0]]
+    assert list(run("questions m.npz new-bill --item").table()) == ["user", "information"]
+
+
+def test_the_table_of_unordered_values_has_a_block_for_each(run):
+    rows = Path("votes.csv").read_text().replace("u0,i1,no", "u0,i1,abstain")
+    run("fit - -o m.npz --burn-in 15 --samples 15", rows)
+    assert set(run("groups m.npz --table").table().rating) == {"abstain", "no", "yes"}

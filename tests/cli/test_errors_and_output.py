@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import twoway
-from twoway.cli import messages, tables
+from twoway.cli import inputs, main, tables
 
 pytestmark = pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX terminals and signals")
@@ -31,12 +31,12 @@ def odd_ids():
     ("text", "flags", "cause"),
     [
         ("", "", "empty|no ratings"),
-        ("a,x,1\na,y,0\na,x,0\n", "", "lines 1 and 3.*--duplicates 'last'"),
+        ("a,x,1\na,y,0\na,x,0\n", "", "lines 1 and 3.*--duplicates last"),
         ("user,item,rating\na,x,1\n,y,0\n", "", "line 3: the user id is missing"),
         ("a,x,1\nb,y,1\n", "", "use --model mixture"),
         ("user,x,y,z\na,5,0,0\nb,0,3,4\n", "", "Pass --missing 0 .* --missing ''"),
         ("".join(f"u{n},x,{n}\n" for n in range(200)), "", "--threshold to make"),
-        ("é,x,1\nb,x,0\n", "", "--encoding 'cp1252'"),
+        ("é,x,1\nb,x,0\n", "", "--encoding cp1252"),
         ("a,x,1\nb,x,0\n", "--user-groups 0", "--user-groups must be"),
         ("a,x,1\nb,x,0\n", "--item-groups 9999", "--item-groups must be .* to 256"),
         (
@@ -46,7 +46,7 @@ def odd_ids():
         ),
         ("a,x,1\nb,x,0\n", "--backend fsat", "'--backend'.*'reference'"),
         ("a,x,1\nb,x,0\n", "--clusters 2", "two-way model takes no --clusters"),
-        ("a,x,1\nb,x,0\n", "--model mixture", "--selections"),
+        ("a,x,1\nb,x,0\n", "--model mixture", "--model two-way"),
         ("a,x,1\nb,x,0\n", "--model naive --published", "no --published"),
         ("a,x,1\nb,x,0\n", "--set typo", "NAME=VALUE"),
         ("a,x,1\nb,x,0\n", "-o in.csv", "would overwrite the input"),
@@ -107,13 +107,13 @@ def test_any_failure_is_one_line(error, line, refuse, monkeypatch):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(twoway, "read_ratings", fail)
+    monkeypatch.setattr(inputs, "read_ratings", fail)
     assert refuse("fit votes.csv -o m.npz") == line
 
 
 def test_only_parameters_become_options():
     for text in "the chains differ in clusters", "data/user=3/fold_in.csv", "the id 'item=3'":
-        assert messages.in_options(text) == text
+        assert main.in_options(text) == text
 
 
 def test_a_pipe_gets_ids_as_given_and_a_spreadsheet_gets_text(odd_ids, run):

@@ -3,11 +3,11 @@
 import csv
 import io
 import os
-import traceback
 
 import numpy as np
 from hypothesis import given, settings, strategies as st
 
+from twoway.ratings.errors import InputError
 from twoway.readers import read_pairs, read_ratings, read_table
 
 N_EXAMPLES = int(os.environ.get("TWOWAY_FUZZ", 400))
@@ -43,10 +43,7 @@ def test_any_bytes(data, layout):
         try:
             result = reader(io.BytesIO(data), layout=layout)
         except ValueError as error:
-            origin = traceback.extract_tb(error.__context__.__traceback__)[-1]
-            assert origin.line.startswith("raise") and "twoway" in origin.filename, (
-                error.__context__
-            )
+            assert isinstance(error, InputError)
             continue
         if reader is read_ratings:
             assert result.to_frame().notna().all(axis=None)
@@ -67,5 +64,5 @@ def test_what_a_csv_writer_wrote_is_read_back(ratings, separator):
     text = io.StringIO()
     rows = [(*pair, value) for pair, value in ratings.items()]
     csv.writer(text, delimiter=separator).writerows([("user", "item", "rating"), *rows])
-    frame = read_ratings(io.StringIO(text.getvalue())).to_frame()
+    frame = read_ratings(io.StringIO(text.getvalue()), comments=False).to_frame()
     assert {(str(user), str(item)): value for user, item, value in frame.to_numpy()} == ratings

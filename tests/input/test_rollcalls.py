@@ -112,3 +112,28 @@ def test_real_voteview_files(data_file):
 def test_voteviews_other_files_point_to_the_votes(names):
     with pytest.raises(ValueError, match=r"Give the _votes\.csv"):
         read(f"{names}\n1,2,3\n")
+
+
+def test_absence_is_a_class_only_while_a_member_sat():
+    days = [f"{n}\t1998-01-0{n}\t{n}\tBill" for n in range(1, 6)]
+    cells = ["2\t-9\t-9", "-9\t4\t-9", "4\t-9\t-9", "-9\t2\t-9", "-9\t-9\t-9"]
+    text = "rowid\tdate\tvoteno\tBill\tmpid1\tmpid2\tmpid3\n"
+    text += "\n".join(map("\t".join, zip(days[::-1], cells[::-1], strict=True)))
+    votes = read(text, codes={-9: "absent"})
+    absent = [(user, item[-1]) for user, item, vote in rows(votes) if vote == "absent"]
+    assert (absent, votes.worth) == ([(1, "2"), (2, "3")], None)
+    votes = read(ORD.replace("0123456789", "0010699900"), codes={0: "absent", 9: "absent"})
+    assert [vote for *_, vote in rows(votes)] == ["yea", "absent", "nay", *["absent"] * 3]
+
+
+def test_a_party_code_has_four_digits():
+    votes = read("  1  90111 0DELAWAR1275  ASH        1616\n")
+    assert votes.user_info.loc[901].tolist() == ["ASH", "1275", "DELAWAR"]
+
+
+def test_the_encoding_reaches_the_members(tmp_path):
+    (tmp_path / "votes.csv").write_text(VOTEVIEW)
+    (tmp_path / "members.csv").write_text("icpsr,bioname,party_code\n101,Zoë,1\n", "latin-1")
+    with pytest.raises(ValueError, match=r"members\.csv: line 2.*encoding="):
+        read_ratings(tmp_path / "votes.csv")
+    assert read_ratings(tmp_path / "votes.csv", encoding="latin-1").user_info.name[101] == "Zoë"

@@ -111,7 +111,7 @@ def test_a_workbook_of_several_tables_needs_a_choice(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         FRAME[:2].to_excel(book, sheet_name="old")
         FRAME.to_excel(book, sheet_name="new")
-    with pytest.raises(ValueError, match=r"old.*new.*sheet="):
+    with pytest.raises(ValueError, match=r"sheet='old'.*sheet='new'"):
         read_ratings(tmp_path / "book.xlsx")
     assert rows(read_ratings(tmp_path / "book.xlsx", sheet="new")) == ROWS
 
@@ -204,7 +204,7 @@ def test_the_summary_says_what_was_left_out():
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cannot be unpacked"),
         (b"PAR1\0\0", "Parquet"),
         (b"\x89PNG\0\0\0", "text"),
-        ("a,b,c,d\nw,x,1,2\n", "cannot tell .*user="),
+        ("a,b,c,d\nw,x,1,2\n", "layout="),
         ("item,rating,date\nx,1,2024-01-01\n", "cannot tell .*user="),
         ("user,item,rating,rating\na,x,1,2\n", "two columns"),
         ("user,item,device\na,x,phone\n", "rating=False"),
@@ -213,7 +213,6 @@ def test_the_summary_says_what_was_left_out():
         (",0,1,2\n0,1,2,5\n1,1,3,4\n", "layout="),
         ("judge,Q1,Q2\na,1,0\nb,0,1\n", "layout="),
         ("student,question,ok,try\n1,1,1,1\n2,2,0,1\n", "layout="),
-        ("user,x,y,z\na,A,B,A\nb,B,B,A\n", "cannot tell"),
         ("1,1,5,2\n1,2,3,2\n1,3,4,1\n2,1,1,1\n", "layout="),
         ("user,x,y,z\na,5,0,3\nb,0,1,4\n", "missing=0"),
         ("user,x,y,z\na,5,1,3\nb,2,oops,4\nc,1,1,1\n", "line 3: the rating 'oops'"),

@@ -1,5 +1,6 @@
 """The commands that learn from a file of ratings."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -33,26 +34,24 @@ def fit(file: str, output: Path, without_ratings: bool, **options: Any) -> None:
       twoway fit ratings.csv --threshold 4 -o model.npz
       twoway fit votematrix-1997.dat --published --user-groups 4 --item-groups 2 -o paper.npz
     """
-    inputs.protect(output, file, options["members"])
-    ratings, model = inputs.ratings_and_estimator(file, options)
-    model.fit(ratings).save(output, ratings=not without_ratings)
+    from twoway.storage.atomic import locked
+
+    ratings = inputs.read_ratings(file, options, output)
+    model = inputs.estimator_for(ratings, options).fit(ratings)
+    with locked(output):  # or a fold-in under way would put the old model back
+        model.save(output, ratings=not without_ratings)
     note(f"Saved the {NAMES[type(model).__name__]} model to {output}.")
 
 
 @click.command("fold-in", short_help="Add newcomers' ratings to a model, without a refit.")
-@click.argument("model", type=shared.MODEL)
+@click.argument("model", type=shared.FILE)
 @click.argument("file", type=shared.INPUT)
 @shared.model_output
 @shared.without_ratings
 @shared.backend
 @shared.rating_file
 def fold_in(
-    model: str,
-    file: str,
-    output: Path,
-    without_ratings: bool,
-    backend: str,
-    **options: Any,
+    model: str, file: str, output: Path, without_ratings: bool, backend: str, **options: Any
 ) -> None:
     """Add the ratings in FILE to MODEL, without a refit.
 
@@ -64,22 +63,28 @@ def fold_in(
       twoway fold-in model.npz newcomer.csv -o newer.npz
       echo me,Jaws,5 | twoway fold-in model.npz - -o model.npz
     """
-    from twoway.ratings.errors import InputError
+    from twoway import readers
+    from twoway.ratings.errors import counted, listing
+    from twoway.storage.atomic import locked
 
     inputs.protect(output, file)
-    old = inputs.run_with(twoway.load(model), backend=backend)
-    rows = twoway.read_table(inputs.source(file), **inputs.reader_options(options))
-    if rows.empty:
-        raise ValueError(f"{file}: there are no ratings.")
-    try:
-        new = old.fold_in(rows)
-    except InputError as error:  # the rows no longer match the file's lines, so name the pair
-        user, item = rows[["user", "item"]].to_numpy(object)[error.rows[0]]
-        raise ValueError(f"{file}: user {user!r}, item {item!r}: {error.cause}") from None
-    new.save(output, ratings=not without_ratings)
+    info = inputs.read_info(options, output)
+    with readers.naming(inputs.source(file)):
+        table = readers.read(
+            inputs.source(file), said := readers.Options(**inputs.reader_options(options))
+        )
+        inputs.protect(output, *table.companions)
+        rows = readers.as_written(table, said)
+        scale = listing(rows["rating"].dropna().unique().tolist()) if "rating" in rows else "none"
+        ids = rows["user"].unique(), rows["item"].unique()
+        inputs.show_read(f"{counted(len(rows), 'row')}\n  ratings: {scale}", *ids)
+        with locked(output), table.naming_lines():  # from loading to saving, so that none is lost
+            old = inputs.run_with(twoway.load(model), backend=backend)
+            new = old.fold_in(rows, **info)
+            new.save(output, ratings=not without_ratings)
     before, after = old.ratings_, new.ratings_
     note(
-        f"Saved to {output}. Rows: {len(rows):,}; new users:"
+        f"Saved to {output}, with {len(after):,} ratings; new users:"
         f" {after.n_users - before.n_users:,}; new items: {after.n_items - before.n_items:,}."
     )
 
@@ -108,56 +113,76 @@ def _newcomers(side: str) -> Any:
 @_newcomers("items")
 @shared.count("--known", 3, "Ratings known of each newcomer.", least=0)
 @shared.count("--repeats", 3, "Splits to average over.")
+@click.option("--ranking", is_flag=True, help="Score the lists of recommendations instead.")
+@shared.count("-n", 10, "For lists: items recommended to each user.")
 @shared.count("--held-out", 1, "For selections: items hidden of each user.")
-@shared.count("-n", 10, "For selections: items recommended to each user.")
 @shared.model_choice
 @shared.rating_file
 @shared.rating_meaning
-def evaluate(
-    file: str, output: Path | None, repeats: int, held_out: int, n: int, **options: Any
-) -> None:
+def evaluate(file: str, output: Path | None, ranking: bool, **options: Any) -> None:
     """Hide some of the ratings in FILE, and score a model and the baselines on them.
 
     Some users and items are made new, by hiding all but a few of their ratings. Perplexity is 1
-    for perfect predictions and 2 for flipping a coin. A log of selections is scored by how well
-    its hidden items are recommended (recall and NDCG, where 1 is perfect), beside popularity.
+    for perfect predictions and 2 for flipping a coin. With --ranking or -n, and for a log of
+    selections, lists are scored by the hidden likes that they find (recall and NDCG; 1 is best).
 
     \b
     Examples:
       twoway evaluate votes.csv
       twoway evaluate votes.csv --known 10 --model user-urp > scores.csv
-      twoway evaluate clicks.csv -n 20
+      twoway evaluate ratings.csv --ranking -n 20
     """
-    inputs.protect(output, file, options["members"])
-    split = {name: options.pop(name) for name in ("new_users", "new_items", "known")}
-    ratings, model = inputs.ratings_and_estimator(file, options)
-    predicts_ratings = hasattr(model, "predict")
+    ratings = inputs.read_ratings(file, options, output)
+    model = inputs.estimator_for(ratings, options)
+    are_clicks = not hasattr(model, "predict")
+    context = click.get_current_context()
+    given = {name for name in options if context.get_parameter_source(name).name != "DEFAULT"}  # type: ignore[union-attr]
+    ranking = ranking or are_clicks or "n" in given
+    unused = {"new_users", "new_items", "known"} if are_clicks else {"held_out"}
+    for name in given & (unused | ({"new_items"} if ranking else set())):
+        raise click.UsageError(f"--{name.replace('_', '-')} does not apply to these scores.")
     models = {NAMES[type(model).__name__]: model}
-    for name in BASELINES if predicts_ratings else ["popularity"]:
+    for name in ["popularity"] if ranking else BASELINES:
         models.setdefault(name, getattr(twoway, shared.MODELS[name])())
-    if predicts_ratings:
-        show(_cold_start(models, ratings, repeats, options["seed"], split), output)
-    else:
-        show(_ranking(models, ratings, repeats, options["seed"], held_out, n), output)
+    scores = (
+        _lists(models, ratings, are_clicks, options)
+        if ranking
+        else _ratings(models, ratings, options)
+    )
+    show(scores.reset_index(), output)
 
 
-def _cold_start(models: dict, ratings: Any, repeats: int, seed: int, split: dict) -> Any:
+def _ratings(models: dict, ratings: Any, options: dict) -> Any:
+    split = {name: options[name] for name in ("new_users", "new_items", "known")}
+    split |= {"n_repeats": options["repeats"], "random_state": options["seed"]}
+    scores = twoway.compare(models, ratings, **split).scores.query("n_ratings > 0")
+    by_model = scores.groupby(["scenario", "model"], sort=False)
+    means = by_model.mean().assign(n_ratings=by_model["n_ratings"].sum())
+    return means.loc[means.index.unique("scenario")]
+
+
+def _lists(models: dict, ratings: Any, are_clicks: bool, options: dict) -> Any:
+    """For ratings: known users have a fifth of theirs hidden, and new ones all but a few."""
     import pandas as pd
 
-    scores = twoway.compare(models, ratings, n_repeats=repeats, random_state=seed, **split).scores
-    parts = []
-    for _, part in scores[scores["n_ratings"] > 0].groupby("scenario", sort=False):
-        by_model = part.groupby(["scenario", "model"], sort=False)
-        parts.append(by_model.mean().assign(n_ratings=by_model["n_ratings"].sum()))
-    return pd.concat(parts).reset_index()
+    from twoway.evaluation.ranking import evaluate_ranking
 
-
-def _ranking(models: dict, log: Any, repeats: int, seed: int, held_out: int, n: int) -> Any:
-    import pandas as pd
-
-    parts = []
-    for repeat in range(repeats):
-        split = twoway.selection_split(log, held_out, random_state=seed + repeat)
-        for name, model in models.items():
-            parts.append(split.evaluate(model.fit(split.train), n).to_frame(name).T)
-    return pd.concat(parts).groupby(level=0, sort=False).mean().reset_index(names="model")
+    scores = {}
+    for seed in range(options["seed"], options["seed"] + options["repeats"]):
+        splits: dict[str, Any] = {}
+        if are_clicks:
+            splits["known_user"] = twoway.selection_split(ratings, options["held_out"], seed)
+        else:
+            splits["known_user"] = twoway.random_split(ratings, 0.2, seed)
+            newcomers = options["new_users"], 0, options["known"]
+            splits["new_user"] = twoway.cold_start_split(ratings, *newcomers, seed)
+        for scenario, split in splits.items():
+            for name, model in models.items():
+                with warnings.catch_warnings(action="ignore", category=twoway.UnknownIdWarning):
+                    model.fit(
+                        split.train if are_clicks or name != "popularity" else split.train.pairs
+                    )
+                    scores[scenario, name, seed] = evaluate_ranking(model, split.test, options["n"])
+    table = pd.DataFrame(scores).T.rename_axis(["scenario", "model", "seed"])
+    table = table.groupby(["scenario", "model"], sort=False).mean()
+    return table.droplevel("scenario") if are_clicks else table

@@ -1,7 +1,9 @@
 """From a command's options to the files and the estimator that they describe."""
 
 import json
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,11 @@ import click
 
 import twoway
 from twoway.cli.messages import note
-from twoway.cli.options import COUNTS, MODELS
+from twoway.cli.options import MODELS, PARAMETERS
 
+SIDES = "user", "item"
 FILTERS = "min_minority", "min_user_ratings", "min_item_ratings"
+NEGATIONS = {"selections": "rating", "no_ids": "user", "no_time": "time"}
 
 Options = dict[str, Any]
 
@@ -20,52 +24,89 @@ def source(path: str) -> Any:
     return sys.stdin.buffer if path == "-" else path
 
 
-def protect(output: Path | None, *paths: str | None) -> None:
-    """Refuse to write over a file that the command reads."""
-    for path in filter(None, paths):
-        if output and output.exists() and path != "-" and output.samefile(path):
-            raise click.UsageError(f"-o would overwrite the input {path}.")
+def protect(output: Path | None, *paths: Any) -> None:
+    """Refuse to write over a file that the command reads, by name or as its standard input."""
+    for path in filter(None, paths) if output and output.is_file() else ():
+        with suppress(OSError):  # standard input need not be a file
+            if os.path.samefile(output, sys.stdin.fileno() if path == "-" else path):  # type: ignore[arg-type]  # noqa: PTH121
+                raise click.UsageError(f"-o would overwrite the input {path}.")
 
 
 def reader_options(options: Options) -> Options:
-    """The options that were given, as the readers name them."""
+    """Those of a command's options that describe its file, as the readers name them."""
+    from twoway.readers.options import Options as Known
+
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    for flag, column in ("selections", "rating"), ("no_ids", "user"):
-        if given.pop(flag, False):
-            if column in given:
+    for side in SIDES:  # each may be given twice, for ids that are made of two columns
+        if side in given:
+            given[side] = list(given[side]) if given[side][1:] else given[side][0]
+    for flag, column in NEGATIONS.items():
+        if given.get(flag):
+            column = "item" if column == "user" and given.get("rows") == "items" else column
+            if given.setdefault(column, False) is not False:
                 raise click.UsageError(f"Give --{flag.replace('_', '-')} or --{column}, not both.")
-            given[column] = False
+    if "header_rows" in given:
+        given["header"] = given["header_rows"]
     if given.get("separator") == r"\t":
         given["separator"] = "\t"
     if "codes" in given:
         given["codes"] = {code: meaning or None for code, meaning in given["codes"].items()}
-    return given
+    return {name: value for name, value in given.items() if name in Known.__annotations__}
 
 
-def ratings_and_estimator(file: str, options: Options) -> tuple[Any, Any]:
-    """The file's ratings and an unfitted estimator for them, from all of a command's options."""
-    given = reader_options(options)
-    name, is_published = given.pop("model", None), given.pop("published")
-    seed, backend = given.pop("seed"), given.pop("backend")
-    parameters = {f"n_{key}": given.pop(key) for key in COUNTS if key in given}
-    parameters |= {key: _literal(text) for key, text in given.pop("settings", {}).items()}
-    bounds = {bound: given.pop(bound) for bound in FILTERS if bound in given}
+def read_info(options: Options, output: Path | None) -> dict[str, Any]:
+    """The frames of --user-info and --item-info, under those keywords."""
+    from twoway.readers.info import read_info
 
-    ratings = twoway.read_ratings(source(file), **given)
-    if bounds:
+    paths = {side: path for side in SIDES if (path := options[f"{side}_info"])}
+    protect(output, *paths.values())
+    return {f"{s}_info": read_info(path, s, options["encoding"]) for s, path in paths.items()}
+
+
+def read_ratings(file: str, options: Options, output: Path | None) -> Any:
+    """The file's ratings, filtered and with their info. What was read is shown."""
+    from twoway import readers
+
+    protect(output, file)
+    with readers.naming(source(file)):
+        table = readers.read(source(file), said := readers.Options(**reader_options(options)))
+        protect(output, *table.companions)
+        ratings = table.to_ratings(said)
+    if bounds := {bound: options[bound] for bound in FILTERS if options[bound] is not None}:
         ratings = ratings.filter(**bounds)
+    for name, info in read_info(options, output).items():
+        is_rated = ratings.locate(side := name.removesuffix("_info"), info.index) >= 0
+        if is_rated.any() and not options[f"{side}_features"]:  # then nothing is known of the rest
+            info = info[is_rated]
+        ratings = ratings.with_info(**{name: info}, must_match=True)
+    show_read(repr(ratings), ratings.user_ids, ratings.item_ids)
+    return ratings
 
-    name = name or ("mixture" if ratings.is_selections else "two-way")
+
+def show_read(summary: str, users: Any, items: Any) -> None:
+    from twoway.ratings.errors import listing
+
+    samples = (listing(ids[:5].tolist(), 4) for ids in (users, items))
+    note("Read {}\n  users: {}\n  items: {}".format(summary, *samples))
+
+
+def estimator_for(ratings: Any, options: Options) -> Any:
+    """The unfitted estimator that the options name, or that suits them and the ratings."""
+    parameters = {name: options[name] for name in PARAMETERS if options[name] is not None}
+    parameters |= {name: _literal(text) for name, text in (options["settings"] or {}).items()}
+    name = options["model"] or _default(ratings, parameters, options["published"])
     kind = getattr(twoway, MODELS[name])
-    if is_published and not hasattr(kind, "as_published"):
+    if options["published"] and not hasattr(kind, "as_published"):
         raise click.UsageError(f"The {name} model has no --published settings.")
-    estimator = kind.as_published() if is_published else kind()
+    estimator = kind.as_published() if options["published"] else kind()
     if unknown := sorted(parameters.keys() - estimator.get_params().keys()):
         raise ValueError(f"The {name} model takes no {' or '.join(unknown)}.")
-    run_with(estimator, random_state=seed, backend=backend).set_params(**parameters)
-    if sys.stderr.isatty() or ratings.notes:  # nothing is left out in silence
-        note(ratings if sys.stderr.isatty() else f"Left out: {'; '.join(ratings.notes)}.")
-    return ratings, estimator
+    run_with(estimator, random_state=options["seed"], backend=options["backend"])
+    return estimator.set_params(**parameters)
+
+
+def _default(ratings: Any, parameters: Options, is_published: bool) -> str:
+    return "mixture" if ratings.is_selections else "two-way"
 
 
 def run_with(estimator: Any, **wanted: Any) -> Any:

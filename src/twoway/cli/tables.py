@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from twoway.cli.messages import printable
-from twoway.storage.atomic import replacing
 
 FORMULA = re.compile(r"(?!-\d+(\.\d+)?$)(\s*[=+\-@＝＋－＠]|[\t\r\n])")
 
 
 def show(table: Any, output: Path | None = None) -> None:
     """Write a frame's columns to the file, or else to standard output."""
+    from twoway.storage.atomic import replacing
+
     if output:
         text = _for_spreadsheet(table).to_csv(index=False, lineterminator="\r\n")
         with replacing(output) as file:
@@ -27,13 +28,19 @@ def show(table: Any, output: Path | None = None) -> None:
         text = table.to_csv(index=False, lineterminator="\n")
         if "\r" in text:  # which the csv module may leave unquoted
             text = table.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.flush()
+        _write(text.encode())
 
 
 def say(text: str = "") -> None:
-    encoding = sys.stdout.encoding
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    _write(f"{text}\n".encode(sys.stdout.encoding, "backslashreplace"))
+
+
+def _write(data: bytes) -> None:
+    """Unbuffered output takes only as much as fits, and fails only when it is given the rest."""
+    rest = memoryview(data)
+    while rest:
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.flush()
 
 
 def aligned(table: Any, width: float = float("inf")) -> str:

@@ -1,13 +1,12 @@
 """A simulation of the experiment in section 6.3, whose own data is not public."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from twoway.checks import make_rng
+from twoway.checks import Seed, make_rng
 from twoway.datasets.truth import with_truth
 from twoway.ratings import Ratings
 
@@ -19,13 +18,23 @@ INTEREST = np.array([[1.5, 0.0, 0.0, 0.5], [0.0, 1.5, 0.75, 0.5], [0.0, 0.75, 1.
 APPEAL = 0.6  # the standard deviation of a title's appeal to all, and again to each field
 
 
-def simulated_articles(random_state: Any = None) -> Ratings:
+def simulated_articles(random_state: Seed = None) -> Ratings:
     """Simulated researchers choose the two most interesting of each six simulated titles.
 
     The design is the paper's: 25 researchers from three fields see 80 lists, each with titles from
     all four fields. The tastes are made up, so results on this set say nothing of the paper's.
     `user_info` and `item_info` give the fields, and `TrueModel` knows the real chances.
 
+    Parameters
+    ----------
+    random_state : int or Generator, optional
+
+    Returns
+    -------
+    Ratings
+
+    Examples
+    --------
     >>> simulated_articles(random_state=0)
     12,000 ratings of 480 items by 25 users
       passed over: 66.7%, chosen: 33.3%

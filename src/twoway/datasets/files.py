@@ -76,9 +76,8 @@ def fetch(name: str, download: bool = True) -> Path:
                 pooch.HTTPDownloader(timeout=30)(url, draft, None)
                 return _keep(Path(draft), name, checksum, cache)
     except (OSError, ValueError, zipfile.BadZipFile) as error:
-        reason = (
-            f"getting it failed ({error if type(error) is ValueError else type(error).__name__})"
-        )
+        cause = error if type(error) is ValueError else type(error).__name__
+        reason = f"getting it failed ({cause})"
     raise FileNotFoundError(
         f"{name} is not in TWOWAY_DATA or in {cache}, and {reason}. Get it from {url}, "
         "put it in a folder, and set the environment variable TWOWAY_DATA to that folder."

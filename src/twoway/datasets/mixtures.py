@@ -4,12 +4,12 @@ The slides call preferences and weights "random". We draw them uniformly, and th
 Selections are drawn with replacement, so a user can select an item twice.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from twoway.checks import check_count, check_memory, make_rng
+from twoway.checks import Seed, check_count, check_memory, make_rng
 from twoway.mixture.selections import from_positions
 from twoway.ratings import Ratings
 from twoway.ratings.rows import check_size
@@ -32,10 +32,24 @@ def disjoint(
     n_items: int = 300,
     n_clusters: int = 10,
     n_samples: int = 10,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> GeneratedLog:
     """Each item lies in one cluster, and each user draws `n_samples` selections from one cluster.
 
+    Parameters
+    ----------
+    n_users, n_items, n_clusters : int
+    n_samples : int
+        The selections of each user.
+    random_state : int or Generator, optional
+
+    Returns
+    -------
+    GeneratedLog
+        The `selections`, and the `truth` that they were drawn from.
+
+    Examples
+    --------
     >>> disjoint(random_state=0).selections
     10,000 selections of 300 items by 1,000 users
     """
@@ -48,9 +62,27 @@ def partially_mixed(
     n_items: int = 300,
     n_clusters: int = 10,
     n_samples: int = 10,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> GeneratedLog:
-    """Like `disjoint`, but a tenth of each user's preference is shared by the other clusters."""
+    """Like `disjoint`, but a tenth of each user's preference is shared by the other clusters.
+
+    Parameters
+    ----------
+    n_users, n_items, n_clusters : int
+    n_samples : int
+        The selections of each user.
+    random_state : int or Generator, optional
+
+    Returns
+    -------
+    GeneratedLog
+        The `selections`, and the `truth` that they were drawn from.
+
+    Examples
+    --------
+    >>> float(partially_mixed(random_state=0).truth.p.max().round(2))
+    0.9
+    """
     rng = _checked_generator(n_users, n_items, n_clusters, n_samples, random_state)
     p = np.where(_one_each(n_users, n_clusters), 0.9, 0.1 / max(n_clusters - 1, 1))
     return _draw(p, _apart(n_items, n_clusters, rng), n_samples, rng)
@@ -61,18 +93,35 @@ def fully_mixed(
     n_items: int = 300,
     n_clusters: int = 10,
     n_samples: int = 10,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> GeneratedLog:
     """Users and items each belong to a few clusters, with random preferences and weights.
 
     The slides give the chances of 1 to 9 clusters for users. We use them for items too.
+
+    Parameters
+    ----------
+    n_users, n_items, n_clusters : int
+    n_samples : int
+        The selections of each user.
+    random_state : int or Generator, optional
+
+    Returns
+    -------
+    GeneratedLog
+        The `selections`, and the `truth` that they were drawn from.
+
+    Examples
+    --------
+    >>> fully_mixed(random_state=0).truth.w.shape
+    (300, 10)
     """
     rng = _checked_generator(n_users, n_items, n_clusters, n_samples, random_state)
     p, w = (_overlapping(n, n_clusters, rng) for n in (n_users, n_items))
     return _draw(p, w, n_samples, rng)
 
 
-def _checked_generator(n: int, m: int, C: int, n_samples: int, random_state: Any) -> Generator:
+def _checked_generator(n: int, m: int, C: int, n_samples: int, random_state: Seed) -> Generator:
     n, C = check_count("n_users", n), check_count("n_clusters", C)
     m, total = check_count("n_items", m, least=C), n * check_count("n_samples", n_samples)
     check_size(total, max(n, m))

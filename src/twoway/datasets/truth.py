@@ -23,6 +23,8 @@ class TrueModel(RatingModel):
 
     No model can do better on average, so it shows how much is left to gain.
 
+    Examples
+    --------
     >>> from twoway.datasets import focused_biclusters
     >>> ratings = focused_biclusters(random_state=0)
     >>> round(float(np.exp(-TrueModel().fit(ratings).score(ratings))), 2)

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import BaseCrossValidator
 
 from twoway.arrays import pair_keys, pick_from_each
-from twoway.checks import check_count, check_number, make_rng
+from twoway.checks import Seed, check_count, check_number, make_rng
 from twoway.evaluation.metrics import accuracy, calibration_error, perplexity
 from twoway.ratings import Ratings, as_ratings
 from twoway.ratings.ids import code_ids, locate, split_pairs
+from twoway.ratings.ratings import Column, Table
 from twoway.reference.notation import Array
 
 MEASURES = perplexity, accuracy, calibration_error
@@ -22,7 +24,22 @@ SPARE = 7  # an id can be made new if it has this many ratings beyond the known 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Ratings to fit and ratings to predict. Both have all the ids of the whole set."""
+    """Ratings to fit and ratings to predict.
+
+    Attributes
+    ----------
+    train, test : Ratings
+        Both have all the ids and all the info of the whole set.
+    new_users, new_items : Index
+        The ids that were made new.
+
+    Examples
+    --------
+    >>> import twoway
+    >>> split = twoway.cold_start_split(twoway.datasets.senate(), 5, 30, random_state=0)
+    >>> len(split.new_users), list(split.scenarios)
+    (5, ['new_item', 'new_user', 'either_new', 'both_new'])
+    """
 
     train: Ratings
     test: Ratings
@@ -43,8 +60,26 @@ class Split:
             "both_new": new_user & new_item,
         }
 
-    def evaluate(self, model: Any) -> pd.DataFrame:
-        """Score a model that was fitted to `train`: a row per scenario, NaN where one is empty."""
+    def evaluate(self, model: BaseEstimator) -> pd.DataFrame:
+        """Score a model on the test ratings.
+
+        Parameters
+        ----------
+        model : estimator
+            Fitted to `train`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each scenario, with NaN where it has no ratings.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> split = twoway.random_split(twoway.datasets.house(), random_state=0)
+        >>> list(split.evaluate(twoway.Offsets().fit(split.train)))
+        ['perplexity', 'accuracy', 'calibration_error', 'n_ratings']
+        """
         check_unseen(model.ratings_, self.train, self.test)
         proba = model.predict_proba(self.test.pairs)
         truth = model.ratings_.encode(self.test)
@@ -72,18 +107,32 @@ def check_unseen(seen: Ratings, train: Ratings, test: Ratings) -> None:
 
 
 def cold_start_split(
-    ratings: Any,
-    new_users: Any = 0.05,
-    new_items: Any = 0.05,
+    ratings: Ratings | Table,
+    new_users: float | Column = 0.05,
+    new_items: float | Column = 0.05,
     known: int = 3,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> Split:
     """Make some users and items new, by hiding all but `known` ratings of each (appendix B.1).
 
-    `new_users` and `new_items` are each a share, a count or a list of ids. Shares and counts are
-    picked among the ids that have at least `known` + 7 ratings, or if none has, one to hide. A new
-    user's known ratings are of old items, and a new item's are by old users.
+    A new user's known ratings are of old items, and a new item's are by old users.
 
+    Parameters
+    ----------
+    ratings : Ratings or table
+    new_users, new_items : float, int or list
+        A share, a count or the ids. Shares and counts are picked among the ids that have at least
+        `known` + 7 ratings, or if none has, one to hide.
+    known : int
+        The ratings that stay known of each newcomer. With 0, only its features are.
+    random_state : int or Generator, optional
+
+    Returns
+    -------
+    Split
+
+    Examples
+    --------
     >>> import twoway
     >>> split = cold_start_split(twoway.datasets.senate(), 5, 30, random_state=0)
     >>> int(split.train.to_frame().user.isin(split.new_users).sum())
@@ -96,8 +145,27 @@ def cold_start_split(
     return Split(ratings.take(~test), ratings.take(test), ids[0][is_new[0]], ids[1][is_new[1]])
 
 
-def random_split(ratings: Any, test_share: float = 0.1, random_state: Any = None) -> Split:
-    """Hide a random share of the ratings: an ordinary hold-out, in which nobody is new."""
+def random_split(
+    ratings: Ratings | Table, test_share: float = 0.1, random_state: Seed = None
+) -> Split:
+    """Hide a random share of the ratings: an ordinary hold-out, in which nobody is new.
+
+    Parameters
+    ----------
+    ratings : Ratings or table
+    test_share : float
+    random_state : int or Generator, optional
+
+    Returns
+    -------
+    Split
+
+    Examples
+    --------
+    >>> import twoway
+    >>> len(random_split(twoway.datasets.house(), 0.25).test)
+    1642
+    """
     ratings = as_ratings(ratings)
     rng = make_rng(random_state)
     pair = _number_pairs(ratings.users, ratings.items)
@@ -111,16 +179,33 @@ def random_split(ratings: Any, test_share: float = 0.1, random_state: Any = None
 
 
 class ColdStartSplit(BaseCrossValidator):
-    """`cold_start_split`, repeated, as the `cv` of `cross_val_score` or `GridSearchCV`."""
+    """`cold_start_split`, repeated, as the `cv` of `cross_val_score` or `GridSearchCV`.
+
+    Parameters
+    ----------
+    n_splits : int
+    new_users, new_items : float, int or list
+        A share, a count or the ids. Shares and counts are picked among the ids that have at least
+        `known` + 7 ratings, or if none has, one to hide.
+    known : int
+        The ratings that stay known of each newcomer. With 0, only its features are.
+    random_state : int or Generator, optional
+
+    Examples
+    --------
+    >>> import twoway
+    >>> len(list(ColdStartSplit(2).split(twoway.datasets.senate().pairs)))
+    2
+    """
 
     def __init__(
         self,
         n_splits: int = 3,
         *,
-        new_users: Any = 0.05,
-        new_items: Any = 0.05,
+        new_users: float | Column = 0.05,
+        new_items: float | Column = 0.05,
         known: int = 3,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_splits = n_splits
         self.new_users = new_users

@@ -58,6 +58,11 @@ def is_id_name(name: Any) -> bool:
     return bool(re.search(r"(^|[\W_])(?i:p?id)$|[a-z]I[Dd]$", re.sub(r":\w+$", "", str(name))))
 
 
+def heads_ids(name: Any) -> bool:
+    """Whether a column of this name, in a matrix, would say whose row it is."""
+    return role_of(name) in ROLES[:2] or plain(name) == "name" or is_id_name(name)
+
+
 def as_column(column: Any) -> Any:
     """A one-dimensional NumPy or pandas array in which every entry keeps its type."""
     if isinstance(column, pd.Series | pd.Index):
@@ -161,14 +166,10 @@ def find_columns(
     found |= dict(zip(wanted, left, strict=False))
 
     spare = [k for k in left[len(wanted) :] if is_id_name(names[k]) and not role_of(names[k])]
-    for role in "user", "item":
+    for role in ROLES[:2]:
         if spare and given.get(role) is None and _LAST_RESORTS.fullmatch(keys[found[role]]):
-            pair = names[spare[0]], names[found[role]]
-            advice = {
-                f"for the {nth}": {role: name}
-                for nth, name in zip(("first", "second"), pair, strict=True)
-            }
-            raise InputError(f"the {role} may be {pair[0]!r} or {pair[1]!r}.", advice=advice)
+            advice = {f"if it is {names[k]}": {role: names[k]} for k in (spare[0], found[role])}
+            raise InputError(f"two columns could be the {role}.", advice=advice)
     return found
 
 
@@ -194,17 +195,22 @@ def find_time(names: Sequence[Any], time: Any, duplicates: str) -> int | None:
     if time is False or (time is None and duplicates != "last"):
         return None
     if time is not None:
+        if duplicates != "last":
+            advice = {"to take the later of two ratings": {"duplicates": "last"}}
+            raise InputError("a time only tells which of two ratings counts.", advice=advice)
         return position(names, time)
     found = [k for k, name in enumerate(names) if is_time(name)]
+    found = [k for k in found if plain(names[k]) == "timestamp"] or found
     if len(found) > 1:
         advice = {f"to go by column {k + 1}": {"time": names[k]} for k in found}
         raise InputError("several columns hold times.", advice=advice)
     return found[0] if found else None
 
 
-def refuse_unused(names: Sequence[Any], used: Any) -> None:
+def refuse_unused(names: Sequence[Any], used: Any, is_log: bool = False) -> None:
     """A model would ignore any other column of X, while its user believed that it counted."""
-    if unused := [name for k, name in enumerate(names) if k not in used]:
+    unused = [name for k, name in enumerate(names) if k not in used]
+    if unused := [n for n in unused if not (is_log and (is_time(n) or is_row_number(n)))]:
         raise ValueError(
             f"X takes two columns of ids, user and item, so {listing(unused)} would be ignored. "
             "Leave that out. What is known of users or items goes in user_info= or item_info=."

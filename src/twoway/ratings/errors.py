@@ -1,6 +1,6 @@
 """Faults in input, which carry their rows and the options that would settle them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 Options = Mapping[str, Any]  # `...` stands for a value that only the user knows
@@ -17,27 +17,24 @@ class InputError(ValueError):
     Row 1: it is unclear. Pass header=True if it has names.
     """
 
-    def __init__(self, cause: str, *rows: int, advice: Mapping[str, Options] | None = None) -> None:
-        super().__init__(cause, *rows)
-        self.cause, self.rows, self.advice = cause, rows, advice or {}
+    def __init__(
+        self, cause: str, *rows: int, advice: Mapping[str, Options] | None = None, unit: str = "row"
+    ) -> None:
+        super().__init__(cause)
+        self.cause, self.rows, self.advice, self.unit = cause, rows, dict(advice or {}), unit
         self.file: Any = None
-        self.lines: Sequence[int] = ()  # of the file, from 1
 
     def moved(self, origin: Any) -> "InputError":
         """The same fault, in the table of which these rows were `origin`."""
         self.rows = tuple(dict.fromkeys(int(origin[row]) for row in self.rows))
         return self
 
-    def at(self, *lines: int) -> "InputError":
-        self.lines = lines
-        return self
-
     def describe(self, spell: Callable[[Options], str] = as_keywords) -> str:
         """The message, with its options written as `spell` writes them."""
-        text, numbers = self.cause, self.lines or [row + 1 for row in self.rows]
-        if numbers:
-            unit = ("line" if self.lines else "row") + "s" * (len(numbers) > 1)
-            text = f"{unit} {' and '.join(map(str, numbers))}: {text}"
+        text = self.cause
+        if self.rows:
+            numbers = " and ".join(str(row + 1) for row in self.rows)
+            text = f"{self.unit}{'s' * (len(self.rows) > 1)} {numbers}: {text}"
         if self.advice:
             ways = (f"{spell(options)} {purpose}" for purpose, options in self.advice.items())
             text += f" Pass {', or '.join(ways)}."

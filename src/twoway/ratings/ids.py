@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from twoway.arrays import renumber
 from twoway.ratings.columns import (
     ROLES,
     as_column,
     as_columns,
     find_columns,
-    is_row_number,
-    is_time,
     refuse_unused,
     role_of,
 )
@@ -47,14 +46,12 @@ def split_pairs(X: Any) -> tuple[Any, Any]:
     return as_column(columns[found["user"]]), as_column(columns[found["item"]])
 
 
-def split_rows(X: Any) -> tuple[Any, Any, Any]:
+def split_rows(X: Any) -> tuple[Any, ...]:
     """The users, items and ratings of a table of rows. Selections have None for ratings."""
     names, columns = as_columns(X)
     found = find_columns(names, ROLES, columns)
-    in_any_log = [k for k, name in enumerate(names) if is_time(name) or is_row_number(name)]
-    refuse_unused(names, [*found.values(), *in_any_log])
-    users, items, values = (columns[found[role]] if role in found else None for role in ROLES)
-    return users, items, values
+    refuse_unused(names, found.values(), is_log=True)
+    return tuple(columns[found[role]] if role in found else None for role in ROLES)
 
 
 def locate(index: pd.Index, ids: Any) -> NDArray[np.intp]:
@@ -126,28 +123,28 @@ def append_ids(index: pd.Index, new: pd.Index) -> pd.Index:
 
 
 def factorize(column: Any) -> tuple[NDArray[np.int32], Any]:
-    """Like `pandas.factorize`, but leaner, and by a lookup table for close-set whole numbers."""
+    """Like `pandas.factorize`, but by a lookup table for categories and close-set whole numbers."""
     if isinstance(column, pd.Categorical):
-        codes, used = factorize(column.codes)
-        if len(used) and used.min() < 0:
-            codes = np.where(used < 0, -1, np.cumsum(used >= 0) - 1).astype(np.int32)[codes]
-        return codes, np.asarray(column.categories)[used[used >= 0]]
-    if isinstance(column, np.ndarray) and column.dtype.kind in "iu" and len(column):
-        low, high = min(int(column.min()), 0), int(column.max())
-        if max(high, 0) - low < min(4 * len(column), 2**31):
-            is_used = np.zeros(max(high, 0) - low + 1, bool)
-            is_used[column] = True  # negative numbers count from the table's end
-            used = np.flatnonzero(np.roll(is_used, -low)) + low
-            if low == 0 and len(used) == len(is_used):
-                return column.astype(np.int32), used.astype(column.dtype)
-            table = np.empty(len(is_used), np.int32)
-            table[used] = np.arange(len(used))
-            return table[column], used.astype(column.dtype)
+        used, codes = renumber(column.codes.astype(np.int32) + 1, len(column.categories) + 1)
+        has_gaps = int(0 in used[:1])
+        return codes - has_gaps, np.asarray(column.categories)[used[has_gaps:] - 1]
+    is_whole = isinstance(column, np.ndarray) and column.dtype.kind in "iu" and len(column)
+    if is_whole and column.min() >= 0 and column.max() < min(4 * len(column), 2**31):
+        used, codes = renumber(column.astype(np.int32, copy=False), int(column.max()) + 1)
+        return codes, used.astype(column.dtype)
     try:
         codes, distinct = pd.factorize(column, size_hint=min(len(column), 1024))
     except TypeError as error:
         raise TypeError(f"Ids and ratings must be single numbers or texts ({error}).") from None
     return codes.astype(np.int32), distinct
+
+
+def spread(distinct: Any, codes: Any) -> pd.Categorical:
+    """`distinct[codes]`, without an object for each row. None and the code -1 are gaps."""
+    merged, categories = pd.factorize(as_column(distinct))
+    if not np.array_equal(merged, np.arange(len(merged))):
+        codes = np.append(merged, -1).astype(np.min_scalar_type(-len(merged) - 1))[codes]
+    return pd.Categorical.from_codes(codes, pd.Index(categories, categories.dtype), validate=False)
 
 
 def _as_index(ids: Any) -> pd.Index:

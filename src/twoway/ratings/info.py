@@ -8,7 +8,7 @@ import pandas as pd
 from twoway.ratings.columns import as_column, as_columns, is_id_name, plain, role_of
 from twoway.ratings.errors import InputError, listing
 from twoway.ratings.growing import Ids
-from twoway.ratings.ids import append_ids
+from twoway.ratings.ids import append_ids, locate
 
 
 def attach(
@@ -34,6 +34,14 @@ def attach(
         parts = [part for part in (kept, column.dropna()) if len(part)]
         columns[name] = pd.concat(parts) if len(kept) else column
     return ids, pd.DataFrame(columns, index=np.arange(len(ids))).set_axis(ids)
+
+
+def aligned(info: pd.DataFrame | None, ids: pd.Index) -> pd.DataFrame | None:
+    """A source's description of each of these ids; the last one, where it has several."""
+    if info is None:
+        return None
+    info = info[~info.index.duplicated(keep="last")]
+    return info.reset_index(drop=True).reindex(locate(info.index, ids)).set_axis(ids)
 
 
 def keep_only(info: pd.DataFrame | None, ids: pd.Index) -> pd.DataFrame | None:

@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from twoway.ratings import matrices, scales
-from twoway.ratings.columns import ROLES, as_column, as_columns, find_columns, find_time, plain
+from twoway.ratings import matrices, scales, voteview
+from twoway.ratings.columns import ROLES, as_column, as_columns, find_columns, find_time
 from twoway.ratings.errors import InputError, counted, listing
 from twoway.ratings.growing import Growing
 from twoway.ratings.ids import append_ids, code_ids, split_pairs, split_rows
-from twoway.ratings.info import attach, keep_only
+from twoway.ratings.info import aligned, attach, keep_only
 from twoway.ratings.rows import Rows, check_size, settle
 from twoway.ratings.scales import GAP, Scale
 
@@ -131,14 +131,10 @@ class Ratings:
         2
         """
         names, columns = as_columns(frame)
-        if "cast_code" in names:  # Voteview's codes must never become classes
-            from twoway.readers.rollcalls import is_voteview, voteview_table
-
-            if is_voteview(names):
-                votes = pd.DataFrame(
-                    dict(zip(map(plain, names), map(as_column, columns), strict=True))
-                )
-                return cast(Self, voteview_table(votes).to_ratings(**options))
+        if voteview.is_votes(names):  # whose codes must never become classes
+            users, items, cast, _ = voteview.votes(names, columns)
+            values = scales.decode(cast, voteview.CODES, options.get("missing"))
+            return cls.from_arrays(users, items, values, **options)
         found = find_columns(names, ROLES, columns, user=user, item=item, rating=rating)
         if (at := find_time(names, time, options.get("duplicates", "error"))) is not None:
             options["time"] = columns[at]
@@ -147,37 +143,47 @@ class Ratings:
     @classmethod
     def from_matrix(
         cls,
-        matrix: Any,
-        users: Any = None,
-        items: Any = None,
+        matrix: Table,
+        users: Column | None = None,
+        items: Column | None = None,
         *,
-        threshold: float | None = None,
-        positive: Any = None,
-        order: Sequence[Value] | None = None,
-        missing: Any = None,
+        columns: Sequence[str | int] | None = None,
+        ignore: Sequence[str | int] | None = None,
         duplicates: str = "error",
+        **options: Any,
     ) -> Self:
-        """Ratings from an array, a wide frame or a sparse matrix, with a row per user.
+        """Ratings from a matrix with a row per user.
 
-        NaN is not rated, and a zero stored in a sparse matrix is a rating. `users` and `items`
-        give the ids, which default to a frame's labels or to positions.
+        Parameters
+        ----------
+        matrix : array, sparse matrix or DataFrame of any library
+            NaN is not rated, and a zero stored in a sparse matrix is a rating.
+        users, items : array-like, optional
+            The ids, in place of a frame's labels or of positions.
+        columns, ignore : list, optional
+            Which of a frame's columns hold ratings, or which do not. The rest become `user_info`.
+        duplicates, **options
+            As in `from_arrays`.
 
+        Returns
+        -------
+        Ratings
+
+        Examples
+        --------
         >>> len(Ratings.from_matrix([[5, 0, 3], [0, 1, 4]], missing=0))
         4
         """
-        rows, columns, values, by_row, by_column = matrices.cells(matrix, users, items)
-        (user_codes, user_ids), (item_codes, item_ids) = by_row, by_column
-        n_cells = len(values) if hasattr(matrix, "tocoo") else len(user_codes) * len(item_codes)
-        if missing is None and order is None and not hasattr(matrix, "tocoo"):
-            matrices.refuse_zero_filling(values, n_cells)
+        cells = matrices.cells(matrix, users, items, columns, ignore, options)
         try:
-            codes, scale = scales.code_values(values, threshold, positive, missing, order)
-            coded = Rows(user_codes[rows], item_codes[columns], codes)
-            return cls._from_codes(
-                coded, user_ids, item_ids, scale, duplicates, n_cells - len(values)
-            )
+            codes, scale = scales.code_values(cells.values, **options)
+            rows = Rows(cells.users[0][cells.rows], cells.items[0][cells.columns], codes)
+            ids = cells.users[1], cells.items[1]
+            ratings = cls._from_codes(rows, *ids, scale, duplicates, cells.n_empty)
         except InputError as error:
-            raise error.moved(rows) from None
+            raise error.moved(cells.rows) from None
+        notes = matrices.note_others(cells.info) + ratings.notes
+        return replace(ratings, user_info=aligned(cells.info, ratings.user_ids), notes=notes)
 
     @classmethod
     def _from_ids(
@@ -186,8 +192,10 @@ class Ratings:
         _check_lengths(users, items, values)
         (users, user_ids), (items, item_ids) = code_ids(users, "user"), code_ids(items, "item")
         rows = Rows(users, items, values)
-        if time is not None and len(time := as_column(time)) != len(users):
-            raise ValueError(f"There are {len(time):,} times for {len(users):,} ratings.")
+        if time is not None and (
+            duplicates != "last" or len(time := as_column(time)) != len(users)
+        ):
+            raise ValueError("time needs duplicates='last', and a time for each rating.")
         return cls._from_codes(rows, user_ids, item_ids, scale, duplicates, time=time)
 
     @classmethod
@@ -202,7 +210,7 @@ class Ratings:
         time: Any = None,
     ) -> Self:
         check_size(len(rows.users), max(len(user_ids), len(item_ids)))
-        kept = settle(rows, "keep", None) if scale is SELECTED else settle(rows, duplicates, time)
+        kept = settle(rows, "keep" if scale is SELECTED else duplicates, time)
         if not len(kept.users):
             raise InputError("there are no ratings.")
         n_gaps = int(np.count_nonzero(rows.values == GAP))
@@ -445,6 +453,9 @@ class Ratings:
     def _growing(self) -> Growing:
         return Growing.start(self._rows, self.user_ids, self.item_ids, not self.is_selections)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {part.name: getattr(self, part.name) for part in fields(self)}
+
     if not TYPE_CHECKING:  # or it would take any misspelt attribute for one of these
 
         def __getattr__(self, name: str) -> Any:
@@ -500,7 +511,7 @@ def as_ratings(X: Any, y: Any = None) -> Ratings:
         return Ratings._from_ids(*split_pairs(X), *scales.code_target(y), "error")
     if hasattr(X, "tocoo"):
         return Ratings.from_matrix(X)
-    if "cast_code" in getattr(X, "columns", ()):
+    if voteview.is_votes(list(getattr(X, "columns", ()))):
         return Ratings.from_frame(X)
     return Ratings.from_arrays(*split_rows(X))
 

@@ -59,9 +59,6 @@ def sort_rows(rows: Rows) -> Rows:
 def settle(rows: Rows, duplicates: str, times: Any = None) -> Rows:
     """The rated rows in canonical order. A negative value marks a row without a rating."""
     check_choice("duplicates", duplicates, ("error", "last", "keep"))
-    if times is not None and duplicates != "last":
-        advice = {"to take the later of two ratings": {"duplicates": "last"}}
-        raise InputError("times only settle which of two ratings counts.", advice=advice)
     ordered = sort_rows(rows.take(rows.values >= 0) if rows.values.min(initial=0) < 0 else rows)
     if duplicates == "keep" or not (repeats := ordered.repeats()).any():
         return ordered
@@ -109,22 +106,9 @@ def _latest(rows: Any, pairs: Any, times: Any) -> Any:
 
 
 def merge(old: Rows, new: Rows, replace: bool) -> Rows:
-    """Merge two sorted sets of rows, sorting only those of the users who are in `new`."""
-    touched = np.unique(new.users)
-    theirs = old.take(rows_of(old.users, touched)[1])
-    both = Rows(*map(np.concatenate, zip(theirs, new, strict=True)))
-    if replace:
-        pairs = pair_keys(both.users, both.items)
-        is_stale = np.isin(pairs, pairs[len(theirs.users) :])
-        is_stale[len(theirs.users) :] = False
-        both = both.take(~is_stale)
-    both = sort_rows(both)
-
-    # Each of these users' rows take the place of her old ones.
-    starts, stops = (np.searchsorted(old.users, touched, side) for side in ("left", "right"))
-    cuts = [*np.searchsorted(both.users, touched).tolist(), len(both.users)]
-    pieces, done = [], 0
-    for k, (start, stop) in enumerate(zip(starts.tolist(), stops.tolist(), strict=True)):
-        pieces += [old.take(slice(done, start)), both.take(slice(cuts[k], cuts[k + 1]))]
-        done = stop
-    return Rows(*map(np.concatenate, zip(*pieces, old.take(slice(done, None)), strict=True)))
+    """Two sorted sets of rows as one. With `replace`, a pair in both loses its old rows."""
+    pairs, new_pairs = pair_keys(*old[:2]), pair_keys(*new[:2])
+    if replace and len(stale := rows_of(pairs, new_pairs)[1]):
+        old, pairs = Rows(*(np.delete(part, stale) for part in old)), np.delete(pairs, stale)
+    places = np.searchsorted(pairs, new_pairs)
+    return Rows(*(np.insert(part, places, more) for part, more in zip(old, new, strict=True)))

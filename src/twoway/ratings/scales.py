@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from twoway.ratings.columns import as_column
 from twoway.ratings.errors import InputError, listing
-from twoway.ratings.ids import factorize
+from twoway.ratings.ids import factorize, spread
 
 MAX_CLASSES = 101  # room for a scale from 0 to 100
 GAP = -1
@@ -45,6 +45,28 @@ def spell(value: Any) -> str:
     return text if number is None else f"{number + 0.0:.15g}"
 
 
+def unrated_among(keys: Any, missing: Any = None, meant: Any = None) -> set[str]:
+    """The keys that are no rating: those in `missing`, and the usual gaps but those in `meant`."""
+    unrated = GAPS - set(map(spell, listed(meant)))
+    if "none" in keys and set(keys) - GAPS and not any(map(is_value, keys)):
+        unrated -= {"none"}  # as in none, some, all
+    return unrated | set(map(spell, listed(missing)))
+
+
+def decode(values: Any, codes: Mapping[Any, Any], missing: Any = None) -> pd.Categorical:
+    """The values with each code replaced by its meaning, where None means not rated."""
+    codes = {spell(code): value for code, value in codes.items()}
+    codes |= dict.fromkeys(map(spell, listed(missing)))
+    found, distinct = factorize(as_column(values))
+    keys = list(map(spell, distinct))
+    for k, key in enumerate(keys):
+        if key not in codes and key not in GAPS:
+            cause = f"the code {key!r} is none of {', '.join(codes)}."
+            advice = {"to say what it means": {"codes": ...}}
+            raise InputError(cause, int((found == k).argmax()), advice=advice)
+    return spread([codes.get(key) for key in keys], found)
+
+
 def code_values(
     values: Any,
     threshold: float | None = None,
@@ -70,9 +92,7 @@ def code_values(
     if threshold is None and len(distinct) > 100 * MAX_CLASSES:  # too many to be mere spellings
         raise _too_many(len(distinct))
     keys = list(map(spell, distinct))
-    unrated = gaps.keys() | (GAPS - set(map(spell, listed(meant) + listed(positive))))
-    if any(key not in GAPS and not is_value(key) for key in keys) and not any(map(is_value, keys)):
-        unrated -= {"none"} - gaps.keys()  # as in none, some, all
+    unrated = unrated_among(keys, missing, listed(meant) + listed(positive))
     # One original for each rated key, which the order of the rows does not decide.
     spelled = sorted(zip(keys, map(str, distinct), strict=True), key=lambda pair: pair[1])
     written = {key: text.strip() for key, text in spelled if key not in unrated}
@@ -162,8 +182,8 @@ def encode(y: Any, scale: Scale, *, is_original: bool = False) -> NDArray[np.int
         if key not in known:
             raise InputError(
                 f"the rating {str(value)!r} is none of the known values "
-                f"({', '.join(scale.labels or map(str, scale.classes))}). To allow it, list it in "
-                "order= when you make the Ratings.",
+                f"({', '.join(scale.labels or map(str, scale.classes))}). To allow it, give the "
+                "whole scale as order= before the fit.",
                 int((codes == code).argmax()),
             )
         table.append(known[key] if original else exact.get(value, known[key]))

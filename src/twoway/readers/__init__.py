@@ -1,187 +1,211 @@
 """Read ratings from files. The format is told from the contents; docs/data.md lists them."""
 
+import io
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+from scipy.io import mmread
 
-from twoway.ratings import Ratings
-from twoway.ratings.columns import ROLES, as_column, find_columns
-from twoway.ratings.scales import GAPS, listed, spell, to_number, whole_if_possible
-from twoway.readers import long, rollcalls, wide
+from twoway.ratings import Ratings, voteview
+from twoway.ratings.columns import ROLES, as_column
+from twoway.ratings.errors import InputError
+from twoway.ratings.ids import factorize
+from twoway.ratings.items import refuse_fillers
+from twoway.ratings.scales import (
+    listed,
+    order_of,
+    spell,
+    unrated_among,
+)
+from twoway.readers import layout, long, rollcalls, source as sources, wide
 from twoway.readers.dialect import names_roles
 from twoway.readers.grid import Grid
-from twoway.readers.source import as_text, read_bytes, read_parquet
-from twoway.readers.table import Table
+from twoway.readers.options import LONG, TEXT, WIDE, Options
+from twoway.readers.source import naming
+from twoway.readers.table import Table, transposed
 
 __all__ = ["read_pairs", "read_ratings", "read_table"]
 
 Source = str | os.PathLike[str] | IO[Any]
+COLUMNS = "user", "time", "layout", *LONG, *WIDE  # the options that a known format has no use for
 
 
-def read_ratings(
-    source: Source,
-    *,
-    user: str | int | None = None,
-    item: str | int | None = None,
-    rating: str | int | None = None,
-    threshold: float | None = None,
-    positive: Any = None,
-    order: Any = None,
-    missing: Any = None,
-    duplicates: str = "error",
-    layout: str | None = None,
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    sheet: str | int | None = None,
-    codes: Mapping[Any, Any] | None = None,
-    members: Source | None = None,
-) -> Ratings:
+def read_ratings(source: Source, **options: Any) -> Ratings:
     """Read a table of ratings, a matrix, a log of selections or a roll-call file.
 
     Parameters
     ----------
-    source
-        A path or an open file: delimited text, Excel or Parquet, compressed or not.
-    user, item, rating
-        Column names, or positions from 0, where the usual names and order do not apply.
-        `rating=False` reads selections; `user=False` says that a matrix has no column of ids.
-    threshold, positive, missing, duplicates
-        As in `Ratings.from_arrays`.
-    layout, header, separator
-        "long" (a row per rating) or "wide" (a row per user), whether the first row has names, and
-        what is between fields. Each is told from the file unless it is given.
-    encoding, sheet
-        For text that is not Unicode, and for a workbook with several tables.
-    codes
-        What each code means, such as `{9: "nay", 2: None}`, where None is not rated. It amends
-        the code list of a roll-call format.
-    members
-        The file of names and parties, if it is not beside the roll-call file.
+    source : path or open file
+        Delimited text, a workbook, Parquet or Matrix Market, packed or not.
+    **options
+        What the file cannot tell. One that does not apply to it is an error.
 
-    >>> from io import StringIO
-    >>> read_ratings(StringIO("user;film;stars\\nann;Up;4,5\\nann;Jaws;2\\nbob;Up;"), threshold=4)
+        - `user`, `item`, `rating`, `time`: a column's name, or its position from 0. `rating=False`
+          reads selections; in a wide table, `user=False` numbers the rows and a list joins columns.
+        - `layout`: "long" for a row per rating, or "wide". `rows="items"` turns a wide table round.
+        - `columns`, `ignore`: which of a wide table's columns hold ratings, or which do not.
+        - `header`: the number of header rows. `comments`: whether a line that starts with # is one.
+        - `separator`, `encoding`, `sheet`; and `members`, a roll call's file of names and parties.
+        - `codes`: what codes mean, such as `{9: "absent", 2: None}`, where None is not rated.
+        - `threshold`, `positive`, `order`, `missing`, `duplicates`: as in `Ratings.from_arrays`.
+
+    Returns
+    -------
+    Ratings
+
+    Examples
+    --------
+    >>> read_ratings(io.StringIO("ann;Up;4,5\\nann;Jaws;2\\nbob;Up;"), threshold=4)
     2 ratings of 2 items by 2 users
       below 4: 50.0%, 4 or more: 50.0%
       left out: 1 missing rating
     """
-    with _naming(source):
-        columns = {"user": user, "item": item, "rating": rating}
-        table = _read(source, ROLES, layout, header, separator, encoding, sheet, members, **columns)
-        return table.to_ratings(
-            codes,
-            missing,
-            threshold=threshold,
-            positive=positive,
-            order=order,
-            duplicates=duplicates,
-        )
+    with naming(source):
+        return read(source, said := Options(**options)).to_ratings(said)
 
 
-def read_table(
-    source: Source, *, codes: Mapping[Any, Any] | None = None, missing: Any = None, **options: Any
-) -> pd.DataFrame:
-    """A file's user, item and rating columns, in its order and with its values as written.
+def read_table(source: Source, **options: Any) -> pd.DataFrame:
+    """Read a newcomer's few ratings, which take their meaning from a fitted model.
 
-    This is how to read a newcomer's few ratings, which take their meaning from a fitted model.
-    Rows that are empty or `missing` are left out, and selections have no rating column. The
-    options are those of `read_ratings` that describe the file.
+    Parameters
+    ----------
+    source, **options
+        As in `read_ratings`, but for `threshold`, `positive`, `duplicates` and `time`.
+
+    Returns
+    -------
+    DataFrame
+        The user, item and rating of each rated row, as written and in the file's order.
+
+    Examples
+    --------
+    >>> read_table(io.StringIO("me,Jaws,5")).to_numpy().tolist()
+    [['me', 'Jaws', 5]]
     """
-    with _naming(source):
-        table = _read(source, ROLES, **options).decoded(codes, missing)
-        frame = _pairs(table)
-        if table.values is None:
-            return frame
-        written = pd.Categorical(as_column(table.values))
-        keys, gaps = list(map(spell, written.categories)), GAPS | set(map(spell, listed(missing)))
-        is_rated = np.array([*(key not in gaps for key in keys), False])[written.codes]
-        numbers = [np.nan if key in gaps else to_number(key) for key in keys]
-        distinct = np.array(written.categories if None in numbers else numbers)
-        values = distinct[written.codes[is_rated]]
-        if values.dtype.kind == "f":
-            values = whole_if_possible(values)
-        return frame[is_rated].assign(rating=values).reset_index(drop=True)
+    with naming(source):
+        (said := Options(**options)).refuse("read_table", "threshold", "positive", "time")
+        rows = as_written(table := read(source, said), said)
+    if table.values is None:
+        return rows
+    keys = list(map(spell, (written := pd.Categorical(rows["rating"])).categories))
+    gaps = unrated_among(keys, None, listed(table.decoded(said)[1]) + listed(said.order))
+    rows = rows[np.array([*(key not in gaps for key in keys), False])[written.codes]]
+    numbers = pd.to_numeric(rows["rating"], errors="coerce")
+    values = rows["rating"].infer_objects() if numbers.isna().any() else numbers
+    return rows.assign(rating=values).reset_index(drop=True)
+
+
+def as_written(table: Table, options: Options) -> pd.DataFrame:
+    """Every row, with None for each rating that the options call missing."""
+    if (values := table.decoded(options)[0]) is None:
+        return _pairs(table)
+    codes, distinct = factorize(as_column(values))
+    gaps = set(map(spell, listed(options.missing)))
+    values = np.array([*(None if spell(x) in gaps else x for x in distinct), None], object)
+    return _pairs(table).assign(rating=values[codes])
 
 
 def read_pairs(source: Source, **options: Any) -> pd.DataFrame:
-    """The user and item of each row of a file, in its order: an `X` to predict for.
+    """Read users and items to predict for.
 
-    >>> from io import StringIO
-    >>> read_pairs(StringIO("bob,007\\nann,7")).to_numpy().tolist()
+    Parameters
+    ----------
+    source, **options
+        As in `read_ratings`. The table is long unless `layout` says otherwise.
+
+    Returns
+    -------
+    DataFrame
+        The user and item of each row, in the file's order.
+
+    Examples
+    --------
+    >>> read_pairs(io.StringIO("bob,007\\nann,7")).to_numpy().tolist()
     [['bob', '007'], ['ann', '7']]
     """
-    with _naming(source):
-        options["layout"] = options.get("layout") or "long"
-        return _pairs(_read(source, ROLES[:2], **options))
+    with naming(source):
+        (said := Options(**options)).refuse("pairs", "rating", "threshold", "positive", "codes")
+        return _pairs(read(source, said, ROLES[:2]))
 
 
-def _read(
-    source: Source,
-    roles: Sequence[str],
-    layout: str | None = None,
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    sheet: str | int | None = None,
-    members: Source | None = None,
-    *,
-    user: Any = None,
-    item: Any = None,
-    rating: Any = None,
-) -> Table:
-    if layout not in (None, "long", "wide"):
-        raise ValueError(f"layout must be 'long' or 'wide', not {layout!r}.")
-    if not (header is None or isinstance(header, bool)):
-        raise ValueError(f"header must be True or False, not {header!r}.")
-    if layout is None and (item is not None or rating is not None):
-        layout = "long"
-    given = {"user": user, "item": item, "rating": rating}
-    data = read_bytes(source)
-    if data.startswith(b"PAR1") and b"\0" in data:
-        frame = read_parquet(data)
-        is_long = layout == "long" or (not layout and {"user", "item"} <= names_roles(list(frame)))
-        if is_long and not rollcalls.is_voteview(list(frame)):
-            found = find_columns(list(frame), roles, **given)
-            columns = {role: as_column(frame.iloc[:, k]) for role, k in found.items()}
-            return Table(columns["user"], columns["item"], columns.get("rating"))
-        data, header, separator = frame.to_csv(index=False).encode(), True, ","
-    text = as_text(data, encoding, sheet)
-    del data
-    if rollcalls.is_ord(text):
-        return rollcalls.read_ord(text)
-    grid = Grid(text, separator)
+def read(source: Source, options: Options, roles: Sequence[str] = ROLES) -> Table:
+    """Any file as three raw columns."""
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-    if rollcalls.is_public_whip(grid.first):
-        return rollcalls.read_public_whip(grid, path, members)
-    if rollcalls.is_voteview(grid.first):
-        return rollcalls.read_voteview(grid, path, members)
-    if layout is None and rollcalls.is_voteview_companion(grid.first):
-        raise ValueError("This Voteview file has no votes. Give the _votes.csv that goes with it.")
-    if layout == "wide" or (layout is None and wide.is_wide(grid)):
-        return wide.read(grid, header, user)
-    return long.read(grid, header, roles, **given)
+    is_folder = path is not None and path.is_dir()
+    data = sources.PARQUET if is_folder else sources.read_bytes(source)
+    if is_folder or (data.startswith(sources.PARQUET) and b"\0" in data):
+        options.refuse("Parquet", "sheet", *TEXT)
+        frame = sources.read_parquet(path if is_folder else io.BytesIO(data))
+        has_pairs = {"user", "item"} <= names_roles(list(frame))
+        if (_layout(options) or has_pairs * "long") == "long" and not voteview.is_votes(
+            list(frame)
+        ):
+            options.refuse("Parquet", "encoding", "members")
+            return long.from_frame(frame, roles, options)
+        text = frame.to_csv(index=False, lineterminator="\n").encode()
+        table = _from_grid(Grid(text, ",", False), path, replace(options, header=1), roles, False)
+        orders = [order_of(as_column(column)) for _, column in frame.items()]
+        for order in (order.astype(str) for order in orders if order is not None):
+            if set(getattr(table.values, "categories", [None])) <= set(order):
+                return replace(table, values=table.values.set_categories(order, ordered=True))
+        return table
+    if data.startswith(sources.WORKBOOK):
+        options.refuse("a workbook", "separator")
+        grid = Grid(sources.read_sheet(data, options.sheet), ",", options.comments)
+        return _from_grid(grid, path, options, roles, False)
+    options.refuse("text", "sheet")
+    data = sources.as_text(data, options.encoding)
+    if data.startswith(b"%%MatrixMarket"):
+        return _from_matrix_market(data, options)
+    if rollcalls.is_ord(data):
+        options.refuse("an .ord file", "members", *COLUMNS, *TEXT)
+        return rollcalls.read_ord(data, options)
+    return _from_grid(Grid(data, options.separator, options.comments), path, options, roles, True)
+
+
+def _from_grid(
+    grid: Grid, path: Path | None, options: Options, roles: Sequence[str], is_text: bool
+) -> Table:
+    if (is_whip := rollcalls.is_public_whip(grid.first)) or voteview.is_votes(grid.first):
+        options.refuse("a roll-call file", *COLUMNS, *["header"] * (options.header != 1))
+        reader = rollcalls.read_public_whip if is_whip else rollcalls.read_voteview
+        return reader(grid, path, options)
+    options.refuse("this file", "members", *["encoding"] * (not is_text))
+    stated = _layout(options) or ("rating" not in roles) * "long"
+    if not stated and rollcalls.is_voteview_companion(grid.first):
+        raise InputError("this Voteview file has no votes. Give the _votes.csv that goes with it.")
+    if stated == "wide" or (not stated and layout.is_wide(grid)):
+        return wide.read(grid, options)
+    return long.read(grid, roles, options)
+
+
+def _layout(options: Options) -> str:
+    """The layout that the options state or imply, if any."""
+    is_wide = options.given(*WIDE) or options.user is False or isinstance(options.user, list)
+    return options.layout or ("wide" if is_wide else "long" if options.given(*LONG) else "")
+
+
+def _from_matrix_market(text: bytes, options: Options) -> Table:
+    """Its ids are the row and column numbers that it has, from 1."""
+    options.refuse("Matrix Market", "members", *TEXT, *(set(COLUMNS) - {"rows"}))
+    try:
+        matrix = mmread(io.BytesIO(text))
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"it cannot be read as Matrix Market ({error}).") from None
+    if isinstance(matrix, np.ndarray):
+        (users, items), values = np.indices(matrix.shape).reshape(2, -1), matrix.ravel()
+        refuse_fillers(values, len(values), vars(options))
+    else:
+        users, items, values = matrix.row, matrix.col, matrix.data
+    table = Table(users + 1, items + 1, None if b"pattern" in text.partition(b"\n")[0] else values)
+    return transposed(table) if options.rows == "items" else table
 
 
 def _pairs(table: Table) -> pd.DataFrame:
     columns = {"user": table.users, "item": table.items}
     return pd.DataFrame({name: np.asarray(ids) for name, ids in columns.items()}).infer_objects()
-
-
-@contextmanager
-def _naming(source: Source) -> Iterator[None]:
-    """Put the file's name before any complaint about it."""
-    if not (isinstance(source, str | os.PathLike) or hasattr(source, "read")):
-        raise TypeError(
-            f"Expected a path or an open file, not a {type(source).__name__}. For data in memory, "
-            "use Ratings.from_frame or Ratings.from_matrix."
-        )
-    try:
-        yield
-    except ValueError as error:
-        name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "input")
-        raise ValueError(f"{name}: {str(error)[:1].lower()}{str(error)[1:]}") from None

@@ -1,9 +1,10 @@
 """What every format is read into: three raw columns, and where in the file each row came from."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,18 @@ import pandas as pd
 from twoway.ratings import Ratings
 from twoway.ratings.columns import as_column
 from twoway.ratings.errors import InputError
-from twoway.ratings.ids import factorize, locate
-from twoway.ratings.matrices import refuse_zero_filling
-from twoway.ratings.scales import GAPS, listed, spell
+from twoway.ratings.ids import factorize, spread
+from twoway.ratings.info import aligned
+from twoway.ratings.ratings import code_ratings
+from twoway.ratings.scales import decode
+from twoway.readers.options import Options
 
-_WHOLE_NUMBERS = re.compile(r"(?:(?:(?:0|-?[1-9][0-9]{0,17})(?:\.0+)?)?\n)*+")
+# As written by people, by pandas (7.0), and by NumPy and R (7.000000e+00, 1e+05).
+_WHOLE_NUMBERS = re.compile(
+    r"(?:(?:(?:0|-?[1-9]\d{0,17})(?:\.0+)?|\d(?:\.\d+)?e\+[01]\d)?\n)*+", re.A
+)
+_ROUNDED = re.compile(r"(?m)^\d[.,]\d{1,5}E\+\d\d$")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _DECIMAL_COMMA = re.compile(r"^([-+]?\d*),(\d{1,2}|\d{4,})$")
 
 
@@ -25,84 +33,70 @@ class Table:
     users: Any
     items: Any
     values: Any  # None for selections
-    lines: Callable[[Sequence[int]], list[int]] | None = None  # of the given rows
+    line: Callable[[int], int] | None = None  # of a row, where the file has lines
+    time: Any = None
     user_info: pd.DataFrame | None = None
     item_info: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
-    is_matrix: bool = False
-    codes: Mapping[Any, Any] | None = None  # the format's own code list
-    origin: Any = None  # each row's place before some were taken out
+    codes: Mapping[Any, Any] = field(default_factory=dict)  # the format's own code list
+    companions: tuple[Any, ...] = ()  # the other files that were read
 
     @contextmanager
     def naming_lines(self) -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            if self.origin is not None:
-                error.moved(self.origin)
-            if self.lines and error.rows:
-                error.at(*dict.fromkeys(self.lines(error.rows)))
+            if self.line and error.unit == "row":
+                error.moved({row: self.line(row) for row in error.rows}).unit = "line"
             raise
 
     def take(self, keep: Any) -> "Table":
-        rows = np.flatnonzero(keep)
-        return replace(
-            self,
-            users=self.users[rows],
-            items=self.items[rows],
-            values=None if self.values is None else self.values[rows],
-            origin=rows if self.origin is None else self.origin[rows],
-        )
+        rows, line = np.flatnonzero(keep), self.line
+        parts = {name: getattr(self, name) for name in ("users", "items", "values", "time")}
+        parts = {name: part[rows] for name, part in parts.items() if part is not None}
+        return replace(self, **parts, line=line and (lambda row: line(rows[row])))
 
-    def decoded(self, overrides: Mapping[Any, Any] | None = None, missing: Any = None) -> "Table":
-        """The table with each code replaced by its meaning; None means not rated."""
-        if not (self.codes or overrides) or self.values is None:
-            return self
-        meanings = {**(self.codes or {}), **(overrides or {}), **dict.fromkeys(listed(missing))}
-        codes = {spell(code): meaning for code, meaning in meanings.items()}
-        found, distinct = factorize(as_column(self.values))
-        keys = list(map(spell, distinct))
-        for k, key in enumerate(keys):
-            if key not in codes and key not in GAPS:
-                cause = f"the code {key!r} is none of {', '.join(codes)}. Explain it with codes=."
-                with self.naming_lines():
-                    raise InputError(cause, int((found == k).argmax()))
-        return replace(self, values=spread([codes.get(key) for key in keys], found), codes=None)
-
-    def to_ratings(
-        self, codes: Mapping[Any, Any] | None = None, missing: Any = None, **options: Any
-    ) -> Ratings:
-        table = self.decoded(codes, missing)
-        if self.is_matrix and not codes and missing is None:
-            refuse_zero_filling(self.values, len(self.values))
+    def decoded(self, options: Options) -> tuple[Any, list[Any] | None]:
+        """The values with each code replaced by its meaning, and all the meanings."""
+        if self.values is None:
+            options.refuse("selections", "codes", "missing", "threshold", "positive", "order")
+        if not (codes := {**self.codes, **(options.codes or {})}):
+            return self.values, None
         with self.naming_lines():
-            ratings = Ratings.from_arrays(
-                self.users, self.items, table.values, missing=missing, **options
-            )
+            return decode(self.values, codes, options.missing), [c for c in codes.values() if c]
+
+    def to_ratings(self, options: Options) -> Ratings:
+        values, meant = self.decoded(options)
+        stated = options.given("threshold", "positive", "missing", "order")
+        with self.naming_lines():
+            coded = code_ratings(values, len(self.users), meant=meant, **stated)
+            read = Ratings._from_ids(self.users, self.items, *coded, options.duplicates, self.time)
         return replace(
-            ratings,
-            user_info=_aligned(self.user_info, ratings.user_ids),
-            item_info=_aligned(self.item_info, ratings.item_ids),
-            notes=self.notes + ratings.notes,
+            read,
+            user_info=aligned(self.user_info, read.user_ids),
+            item_info=aligned(self.item_info, read.item_ids),
+            notes=self.notes + read.notes,
         )
 
 
-def spread(distinct: Any, codes: Any) -> pd.Categorical:
-    """`distinct[codes]`, without an object for each row. None and the code -1 are gaps."""
-    merged, categories = pd.factorize(as_column(distinct))
-    if not np.array_equal(merged, np.arange(len(merged))):
-        codes = np.append(merged, -1).astype(np.min_scalar_type(-len(merged) - 1))[codes]
-    categories = pd.Index(categories, dtype=categories.dtype)
-    return pd.Categorical.from_codes(codes, categories, validate=False)
+def clean(cell: Any) -> str:
+    """A cell without the spaces around it, and without characters that nobody can see."""
+    if (text := str(cell)).isascii():
+        return text.strip()
+    return re.sub("[\u00a0\u202f]", " ", _INVISIBLE.sub("", text)).strip().strip("\u200c\u200d")
 
 
 def parse_ids(cells: Any) -> pd.Categorical:
     """Ids from text: numbers if all of them are whole numbers, and otherwise as written."""
     codes, distinct = factorize(as_column(cells))
-    texts = [str(cell).strip() for cell in distinct.tolist()]
+    texts = list(map(clean, distinct.tolist()))
     joined = "\n".join(texts) + "\n"
+    if "E+" in joined and (rounded := _ROUNDED.search(joined)):
+        raise InputError(f"a spreadsheet has rounded the id {rounded[0]}. Export the ids as text.")
     if joined.count("\n") == len(texts) and _WHOLE_NUMBERS.fullmatch(joined):
-        return spread([int(text.partition(".")[0]) if text else None for text in texts], codes)
+        numbers = [Decimal(text) if text else None for text in texts]
+        if not any(number % 1 for number in numbers if number):
+            return spread([None if number is None else int(number) for number in numbers], codes)
     return spread([text or None for text in texts], codes)
 
 
@@ -115,24 +109,28 @@ def parse_values(cells: Any) -> pd.Categorical:
 
 
 def parse_value(cell: Any) -> str:
-    return _DECIMAL_COMMA.sub(r"\1.\2", str(cell).strip())
+    return _DECIMAL_COMMA.sub(r"\1.\2", clean(cell))
 
 
-def from_cells(
-    rows: Any, columns: Any, cells: Any, lines: Callable[[Sequence[int]], list[int]]
-) -> Table:
+def joined_ids(columns: list[Any]) -> pd.Categorical:
+    """The ids in one column, or those that several make together, such as 17/2."""
+    if len(columns) == 1:
+        return parse_ids(columns[0])
+    parts = zip(*map(parse_ids, columns), strict=True)
+    return parse_ids(["" if pd.isna(part[0]) else "/".join(map(str, part)) for part in parts])
+
+
+def from_cells(rows: Any, columns: Any, cells: Any, line: Callable[[int], int]) -> Table:
     """A table with a row for each cell of a matrix whose rows are users."""
     n_rows, n_columns = len(rows), len(columns)
     return Table(
         spread(rows, np.repeat(np.arange(n_rows, dtype=np.int32), n_columns)),
         spread(columns, np.tile(np.arange(n_columns, dtype=np.int32), n_rows)),
         cells,
-        lambda which: lines([cell // n_columns for cell in which]),
+        lambda cell: line(cell // n_columns),
     )
 
 
-def _aligned(info: pd.DataFrame | None, ids: pd.Index) -> pd.DataFrame | None:
-    if info is None:
-        return None
-    info = info[~info.index.duplicated(keep="last")]
-    return info.reset_index(drop=True).reindex(locate(info.index, ids)).set_axis(ids)
+def transposed(table: Table) -> Table:
+    users, items = table.user_info, table.item_info
+    return replace(table, users=table.items, items=table.users, user_info=items, item_info=users)

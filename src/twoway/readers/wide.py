@@ -1,176 +1,161 @@
-"""Tables with a row per user and a column per item."""
+"""Tables with a row per user and a column per item, or the other way round."""
 
 from dataclasses import replace
-from functools import partial
-from itertools import zip_longest
-from statistics import median
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from twoway.ratings.columns import find_columns, plain, role_of
-from twoway.ratings.scales import GAPS, MAX_CLASSES, is_value, spell, to_number
-from twoway.readers.dialect import names_roles
+from twoway.ratings.columns import find_time, heads_ids, is_row_number, plain, position, role_of
+from twoway.ratings.errors import InputError
+from twoway.ratings.ids import factorize, spread
+from twoway.ratings.items import SUMMARY, Contents, is_bookkeeping, is_polis, refuse_fillers
+from twoway.ratings.matrices import note_others, refuse_twins
+from twoway.ratings.scales import GAPS, is_value, listed, spell, to_number
+from twoway.readers import layout
+from twoway.readers.dialect import at_line
 from twoway.readers.grid import Grid
-from twoway.readers.table import Table, from_cells, parse_ids, parse_value, parse_values
-
-_SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg"}
-_NO_ANSWER = 99, 999  # as surveys code it
-
-
-def is_wide(grid: Grid) -> bool:
-    """Whether most columns hold ratings."""
-    roles = names_roles(grid.first)
-    if len(roles) == 3 or len(grid.head) < 2 or grid.width(False) < 3:
-        return False
-    is_data = any(row.cells[0] == grid.first[0] != "" for row in grid.head[1:])
-    columns = _columns(grid, skip=0 if is_data else 1)
-    corner, *names = grid.first[grid.margin :]
-    is_rated = _hold_ratings(columns)
-    n_rated = sum(rated and any(column) for rated, column in zip(is_rated, columns, strict=True))
-    has_own_rows = len(set(columns[0])) == len(columns[0])
-    if n_rated < 3 or len(columns) == 3:  # as narrow as a long table, so only its corner can tell
-        if not has_own_rows or not all(is_rated[1:]) or any(map(role_of, names)):
-            return False
-        if not corner or _heads_ids(corner):
-            return True
-        if is_value(corner) or any(map(is_value, names)):
-            return False
-        raise _either_layout(grid)
-    has_timestamps = n_rated == 3 and all(len(cell) > 4 for cell in columns[-1])
-    has_pairs = {"user", "item"} <= roles
-    if has_timestamps or 2 * sum(is_rated) <= len(columns) or (has_pairs and not has_own_rows):
-        return False
-    pairs = set(zip(*columns[:2], strict=True))
-    could_be_ids = len(pairs) == len(columns[0]) and None not in map(to_number, columns[1])
-    could_be_long = could_be_ids and (has_pairs or not has_own_rows) and len(columns) < 8
-    if could_be_long or grid.first == ["", "0", "1", "2"]:
-        raise _either_layout(grid)
-    return True
+from twoway.readers.info import describe
+from twoway.readers.options import Options
+from twoway.readers.table import (
+    Table,
+    clean,
+    from_cells,
+    joined_ids,
+    parse_ids,
+    parse_values,
+    transposed,
+)
 
 
-def read(grid: Grid, header: bool | None, user: Any = None) -> Table:
-    has_header = _has_header(grid) if header is None else header
-    width = grid.width(True) if has_header else max(len(row.cells) for row in grid.head)
-    cells = grid.read(has_header, object, width).to_numpy()
-    is_filled = cells != ""
-    rows = np.flatnonzero(is_filled.any(axis=1))
-    has_totals = len(rows) > 1 and plain(cells[rows[-1], min(grid.margin, width - 1)]) in _SUMMARIES
-    rows = rows[: len(rows) - has_totals]
-    names: list[Any] = grid.first[:width] if has_header else [""] * width
-    used = [k for k in range(width) if names[k] or is_filled[:, k].any()]
-    sample = [list(column) for column in cells[rows[:100]].T[used]]
-    is_rated = dict(zip(used, _hold_ratings(sample), strict=True))
-    if not any(is_rated.values()):  # labels such as A and B
-        is_rated = {k: k != used[0] for k in used}
+def read(grid: Grid, options: Options) -> Table:
+    n_header = options.header
+    if n_header is None:
+        n_header = layout.count_header(grid, is_polis(grid.first) or _has_header(grid))
+    width = grid.width(n_header) if n_header else max(len(row.cells) for row in grid.head)
+    names = list(map(clean, layout.header_names(grid, n_header, width)))
+    text = grid.read(n_header, object, width).to_numpy()
+    rows, notes = _rows_of_ratings(text, names, min(grid.margin, width - 1))
+    notes += (f"{n_header - 1} more of the header's rows",) * (n_header > 1)
+    text = text[rows]
+    cells = parse_values(text.ravel()).reshape(text.shape)
+    contents = Contents(names, cells, vars(options))
+    used = [k for k in range(width) if names[k] or contents.n_filled[k]]
+    if not len(rows) or not used:
+        raise InputError("there are no ratings.")
 
-    if plain(names[used[-1]]) in _SUMMARIES:
-        is_rated[used[-1]] = False
+    by_item = role_of(names[used[0]]) == "item" and options.user is None
+    side = "item" if (options.rows == "items" if options.rows else by_item) else "user"
+    options.refuse(f"a table with a row per {side}", "rating", "user" if side == "item" else "item")
+    keys = _id_columns(contents, used, text, side, getattr(options, side))
+    ids = joined_ids(list(text[:, keys].T)) if keys else np.arange(1, len(rows) + 1)
+    time = find_time(names, options.time, options.duplicates)
+    free = [k for k in used if k not in keys and k != time]
+    marks = [row.cells for row in grid.head[:n_header] if '{"ImportId":' in row.cells[-1]]
+    if marks and options.columns is None:  # Qualtrics says which columns are questions
+        free = [k for k in free if '"QID' in marks[0][k] and "_TEXT" not in marks[0][k]]
+    rated, odd = contents.items(free, options.columns, options.ignore)
+    if n_header and (unnamed := [k for k in rated if not names[k]]):
+        raise at_line(f"column {unnamed[0] + 1} has no id.", grid.start)
+    items = parse_ids([names[k] for k in rated]) if n_header else np.arange(1, len(rated) + 1)
+    refuse_twins(items)
 
-    id_column = _id_column(names, used, is_rated, sample, user)
-    if id_column is not None and user is None and not is_rated[id_column]:
-        id_column = None if _is_label(names[id_column], cells[rows, id_column]) else id_column
-    ids = np.arange(1, len(rows) + 1) if id_column is None else parse_ids(cells[rows, id_column])
-    rated = [k for k in used if is_rated[k] and k != id_column]
-    others = [k for k in used if not is_rated[k] and k != id_column]
-    if has_header and (unnamed := [k for k in rated if not names[k]]):
-        raise ValueError(f"Line {grid.head[0].line}: column {unnamed[0] + 1} has no item id.")
-    items = parse_ids([names[k] for k in rated]) if has_header else np.arange(1, len(rated) + 1)
-
-    lines = partial(grid.lines, has_header)
-    values = parse_values(cells[:, rated][rows].ravel())
-    table = from_cells(ids, items, values, lambda which: lines(rows[list(which)].tolist()))
-    described = {names[k] or f"column {k + 1}": cells[rows, k] for k in others}
-    info = pd.DataFrame(described, index=pd.Index(ids.tolist())) if others else None
-    notes = grid.notes + ((f"{', '.join(described)} (not ratings)",) if others else ())
-    notes += ("the last row (totals)",) * has_totals
-    table = replace(table, notes=notes, is_matrix=True)
-    if user is None and id_column is not None and role_of(names[id_column]) == "item":
-        return replace(table, users=table.items, items=table.users, item_info=info)
-    return replace(table, user_info=info)
-
-
-def _heads_ids(name: str) -> bool:
-    return bool(role_of(name)) or plain(name) in ("id", "name")
-
-
-def _is_label(name: str, cells: Any) -> bool:
-    """Whether a column is like a party, which many rows share, and so holds no ids."""
-    return role_of(name) is None and 2 * len(set(parse_ids(cells))) <= len(cells)
+    values = spread(*factorize(cells[:, rated].ravel())[::-1])
+    table = from_cells(ids, items, values, lambda row: grid.line(n_header, rows[row]))
+    if options.duplicates == "error":
+        _refuse_repeats(table, contents, text, keys, rated, side)
+    contents.refuse(rated, odd, options.ignore)
+    if not is_polis(names):
+        refuse_fillers(values, len(values), vars(options))
+    others = sorted(set(used) - set(rated) - set(keys[:1]))
+    about = {names[k] or f"column {k + 1}": describe(text[:, k]) for k in others}
+    info = pd.DataFrame(about, index=pd.Index(ids.tolist())) if others else None
+    times = None if time is None else text[:, time].repeat(len(rated))
+    table = replace(table, time=times, user_info=info, notes=grid.notes + note_others(info) + notes)
+    return transposed(table) if side == "item" else table
 
 
-def _either_layout(grid: Grid) -> ValueError:
-    return ValueError(
-        f"Line {grid.head[0].line}: a row could be one rating or all of a user's ratings. "
-        "Pass layout='long' or layout='wide'."
-    )
-
-
-def _columns(grid: Grid, skip: int) -> list[list[str]]:
-    rows = (record.cells for record in grid.head[skip:])
-    columns = [list(column) for column in zip_longest(*rows, fillvalue="")]
-    return columns[grid.margin : grid.width(False)] or [[""]]
-
-
-def _hold_ratings(columns: list[list[str]]) -> list[bool]:
-    """Which columns are mostly yes, no or numbers of the size that is usual in this table."""
-    keys = {cell: spell(parse_value(cell)) for cell in set().union(*columns)}
-    sizes = {cell: abs(to_number(key) or 0) for cell, key in keys.items() if is_value(key)}
-    filled = [[cell for cell in column if keys[cell] not in GAPS] for column in columns]
-    tops = [max(sizes.get(cell, 0) for cell in column) for column in filled if column]
-    usual = median(tops or [0])
-    top = MAX_CLASSES - 1 if usual > 10 and len(tops) > 4 else 10
-    fitting = {cell for cell, size in sizes.items() if size <= top}
-    coded = fitting | {cell for cell, size in sizes.items() if size in _NO_ANSWER}
-    return [
-        2 * sum(cell in fitting for cell in column) > len(column)
-        or not column
-        or (k > 0 and coded.issuperset(column))
-        for k, column in enumerate(filled)
-    ]
+def _rows_of_ratings(text: Any, names: list[str], first: int) -> tuple[Any, tuple[str, ...]]:
+    """All but empty rows, the header that joined files repeat, and last rows of totals."""
+    is_header = (text == np.array(names, object)).all(axis=1)
+    rows = np.flatnonzero((text != "").any(axis=1) & ~is_header)
+    n_rows = len(rows)
+    while n_rows > 1 and SUMMARY.fullmatch(plain(text[rows[n_rows - 1], first])):
+        n_rows -= 1
+    return rows[:n_rows], ("the last row (totals)",) * (n_rows < len(rows))
 
 
 def _has_header(grid: Grid) -> bool:
     """Whether the first row is item ids: words or large numbers that are no rating below it."""
-    corner, *names = grid.first[grid.margin : grid.width(True)]
-    cells_below = {cell for row in grid.head[1:] for cell in row.cells[1:]}
-    ratings = {spell(parse_value(cell)) for cell in cells_below} | GAPS
-    keys = [spell(parse_value(name)) for name in names if name]
-    strangers = [key for key in keys if key not in ratings]
-    n_words = sum(not is_value(key) for key in strangers)
-    if _heads_ids(corner) or 2 * n_words > len(keys):
+    corner, *names = grid.first[grid.margin : grid.width(1)]
+    below = layout.columns_of(grid, 1)[1:]
+    firsts = ["".join(row.cells[grid.margin :][:1]) for row in grid.head[1:]]
+    keys, ratings = [spell(name.replace(",", ".")) for name in names if name], set().union(*below)
+    strangers = [key for key in keys if key not in ratings and key not in GAPS]
+    if heads_ids(corner) or 2 * sum(not is_value(key) for key in strangers) > len(keys):
         return True
     if len(set(names) - {""}) < len(names):  # ids would be neither empty nor repeated
         return False
-    firsts = ["".join(row.cells[grid.margin :][:1]) for row in grid.head[1:]]
-    n_large = sum(abs(to_number(key) or 0) > 10 for key in strangers)
+    largest = max((abs(to_number(key) or 0) for key in ratings), default=0)
+    n_large = sum(abs(to_number(key) or 0) > max(largest, 10) for key in strangers)
     if (not corner and all(firsts)) or 2 * n_large > len(keys):
         return True
     if all(map(str.isdecimal, keys)) and len(keys) > 2 and keys == sorted(keys, key=float):
-        raise ValueError(
-            f"Line {grid.head[0].line}: it may be item ids or ratings. Pass header=True or "
-            "header=False."
-        )
+        raise layout.either_header(grid)
     return False
 
 
-def _id_column(
-    names: list[str], used: list[int], is_rated: dict[int, bool], sample: list[list[str]], user: Any
-) -> int | None:
-    if user is not None:
-        return None if user is False else find_columns(names, ["user"], user=user)["user"]
-    first, cells = used[0], sample[0]
-    named = [k for k in used if not is_rated[k] and role_of(names[k]) == "user"]
+def _id_columns(contents: Contents, used: list[int], text: Any, side: str, given: Any) -> list[int]:
+    """The column that is named so, or else the first, unless it holds ratings or a label."""
+    names, first = contents.names, used[0]
+    if given is not None:
+        return [] if given is False else [position(names, name) for name in listed(given)]
+    is_rated = (contents.is_number & ~contents.is_large) | contents.is_word
+    n_ids = {k: len(set(text[:, k]) - {""}) for k in used if k == first or not is_rated[k]}
+    n_ids |= {k: len(set(text[:, k])) for k in used if plain(names[k]) == "id"}
+    named = [k for k in n_ids if heads_ids(names[k])]
+    named = [k for k in named if k == first or role_of(names[k]) == side or n_ids[k] == len(text)]
     if named:
-        return named[0]
-    is_corner = any(names) and (_heads_ids(names[first]) or not plain(names[first]))
-    if is_corner or not is_rated[first]:
-        return first
-    are_numbers = all(cell.strip().isdecimal() for cell in cells)
-    if are_numbers and len(set(cells)) == len(cells) > 2:
-        # More distinct values than a scale from 0 to 10 has, and some that no other column has.
-        if len(cells) > 11 and not set(cells) <= set().union(*sample[1:]):
-            return first
-        raise ValueError("The first column may be user ids or ratings. Pass user=0 or user=False.")
-    return None
+        return [min(named, key=lambda k: (role_of(names[k]) != side, k))]
+    if any(names) and is_row_number(names[first]):
+        return [first]
+    if not is_rated[first] and not is_bookkeeping(names[first]) and 2 * n_ids[first] > len(text):
+        return [first]
+    own = [k for k, n in n_ids.items() if n == len(text) > 2 and not is_bookkeeping(names[k])]
+    if own and is_rated[first] and own[0] == first:
+        if not all(cell.strip().isdecimal() for cell in text[:, first]):
+            own = own[1:]
+        elif len(text) > 11 and not set(text[:, first]) <= set(text[:, first + 1 :].ravel()):
+            return [first]  # more distinct values than a scale from 0 to 10 has
+    if own:
+        label = names[own[0]] or own[0]
+        advice: Any = {"if it does": {side: label}, "to number the rows": {side: False}}
+        raise InputError(f"the column {label!r} may hold the {side}s' ids.", advice=advice)
+    return []
+
+
+def _refuse_repeats(
+    table: Table, contents: Contents, text: Any, keys: list[int], rated: list[int], side: str
+) -> None:
+    """Two rows with one id may be a panel's waves, or two people."""
+    if not keys or not pd.Series(ids := table.users[:: len(rated) or 1]).duplicated().any():
+        return
+    rows = pd.DataFrame(text).assign(id=ids).drop_duplicates().dropna(subset="id")
+    if not (is_twice := rows["id"].duplicated(keep=False)).any():
+        return
+    twice = rows[rows["id"] == rows["id"][is_twice].iloc[0]]
+    labels = contents.labels
+    apart = [k for k, name in enumerate(contents.names) if k not in rated or is_bookkeeping(name)]
+    apart = [k for k in apart if not rows.duplicated(["id", k]).any()]
+    waves = [k for k in apart if plain(contents.names[k]) in ("wave", "round", "year", "session")]
+    later = {"duplicates": "last"} | ({"time": labels[waves[0]]} if waves else {})
+    apart = waves or apart
+    advice: dict[str, Any] = {
+        "to keep the rows apart": {
+            side: [labels[k] for k in [*keys, apart[0]]] if apart else False
+        },
+        f"if they are one {side}, whose later ratings count": later,
+    }
+    with table.naming_lines():
+        cause = f"two rows have the id {twice['id'].tolist()[0]!r}."
+        raise InputError(cause, *(twice.index[:2] * len(rated)), advice=advice)

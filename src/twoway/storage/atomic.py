@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from filelock import FileLock
+
 
 @contextmanager
 def replacing(path: str | os.PathLike) -> Iterator[BinaryIO]:
@@ -22,6 +24,21 @@ def replacing(path: str | os.PathLike) -> Iterator[BinaryIO]:
             yield from _by_way_of_a_draft(target.resolve())
     except OSError as error:  # about the caller's file, and not the draft
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait until no other command is changing this file, and keep the others waiting."""
+    target = path.resolve()
+    if path.exists() and not path.is_file():  # a pipe or a device keeps nothing that could be lost
+        yield
+        return
+    with FileLock(lock := target.with_name(f".{target.name}.lock")):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # one who waits sees that it is gone, and makes another
+                lock.unlink()
 
 
 def _by_way_of_a_draft(target: Path) -> Iterator[BinaryIO]:

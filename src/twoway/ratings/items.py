@@ -1,0 +1,192 @@
+"""Which columns of a wide table are items. docs/data.md states the rules."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import comb
+
+from twoway.ratings.columns import is_id_name, is_row_number, is_time, plain, position
+from twoway.ratings.errors import InputError, listing
+from twoway.ratings.ids import factorize
+from twoway.ratings.scales import MAX_CLASSES, is_value, listed, spell, to_number, unrated_among
+
+NO_ANSWER = 99, 999, 9999, -9, -99, -999  # as surveys code it
+POLIS = {"groupid", "ncomments", "nvotes", "nagree"}
+SUMMARY = re.compile(r"(grand)?totals?|sum|mean|average|avg")
+BOOKKEEPING = re.compile(
+    r"age(group)?|gender|sex|educ(ation)?|income|race|ethnicity|region|state|country|party(code)?"
+    r"|group|cluster|condition|treatment|cohort|wave|round|session|year|weights?|status|progress"
+    r"|finished|completed?|consent|duration.*|count|n|(n|num)(votes|ratings|rated|answers|items)"
+    r"|(total|sum|mean)?score"
+)
+SURPRISE = (
+    1e-3  # a column is unlike the others if it has less than this chance of being one of them
+)
+
+
+def is_bookkeeping(name: Any) -> bool:
+    is_usual = BOOKKEEPING.fullmatch(plain(name)) or (name != "" and is_row_number(name))
+    return bool(is_usual or is_time(name) or is_id_name(name))
+
+
+def is_polis(names: Sequence[Any]) -> bool:
+    return set(map(plain, names[:20])) >= POLIS
+
+
+def positions(names: Sequence[Any], chosen: Any) -> list[int]:
+    """The columns that a list names. "A:B" stands for all from A to B."""
+    found: list[int] = []
+    for name in listed(chosen):
+        ends = [name] if name in names or str(name).count(":") != 1 else name.split(":")
+        found += range(position(names, ends[0]), position(names, ends[-1]) + 1)
+    return sorted(set(found))
+
+
+class Contents:
+    """What each column holds: numbers, words that other columns share, or text of its own."""
+
+    def __init__(self, names: Sequence[Any], cells: Any, options: Mapping[str, Any]) -> None:
+        codes, distinct = factorize(cells.ravel())
+        spelled, keys = pd.factorize(np.array([*map(spell, distinct), ""], object))
+        meant = [*listed(options.get("order")), *listed(options.get("positive"))]
+        meant = [*map(spell, [*meant, *(options.get("codes") or ())])]
+        is_rated = ~np.isin(keys, list(unrated_among(keys, options.get("missing"), meant)))
+        filled = np.flatnonzero(is_rated[key := spelled[codes]])
+        found, n = np.unique(filled % len(names) * len(keys) + key[filled], return_counts=True)
+        column, key = np.divmod(found, len(keys))
+        number = np.array(list(map(to_number, keys)), float)[key]
+        is_answer = np.array([is_value(text) or text in meant for text in keys])[key]
+        is_short = np.array([not re.search(r"\d{3}", text) for text in keys])[key]  # unlike dates
+        is_shared = (np.bincount(key)[key] > 1) & is_short
+        self.names, self.n_rows = names, len(cells)
+        self.labels = [
+            k if name == "" or ":" in str(name) else name for k, name in enumerate(names)
+        ]
+        self.tally = pd.DataFrame({"column": column, "key": key, "n": n, "number": number})
+        self.n_filled = self.count(True)
+        self.n_distinct = np.bincount(column, minlength=len(names))
+        self.is_number = self.mostly(~np.isnan(number))
+        self.is_word = ~self.is_number & self.mostly(is_answer | is_shared)
+        self.is_word &= self.n_distinct <= MAX_CLASSES
+        self.is_yes_no = self.is_word & self.mostly(is_answer)
+
+        # Ages, counts and ids are far larger than the usual column's largest number.
+        size = np.where(np.isin(number, NO_ANSWER), 0, np.abs(np.nan_to_num(number)))
+        tops = pd.Series(size).groupby(column).max().reindex(range(len(names)))
+        usual = tops[(self.is_number | self.is_yes_no) & ~np.array([*map(is_bookkeeping, names)])]
+        self.is_large = self.mostly(size > max(10, 2 * usual.quantile(interpolation="lower")))
+
+    def count(self, which: Any) -> Any:
+        """For each column, how many of its cells have a value with this property."""
+        return np.bincount(self.tally["column"], self.tally["n"] * which, len(self.names))
+
+    def mostly(self, which: Any) -> Any:
+        return 2 * self.count(which) > self.n_filled
+
+    def items(self, free: Sequence[int], columns: Any, ignore: Any) -> tuple[list[int], list[int]]:
+        """Of the columns that hold no ids: the items, and those of them that may not be."""
+        if columns is not None:
+            if ignore is not None:
+                raise InputError("name either the columns of ratings or those to ignore, not both.")
+            return [k for k in positions(self.names, columns) if k in free], []
+        names, ignored = self.names, positions(self.names, ignore)
+        free = [k for k in free if k not in ignored and not SUMMARY.fullmatch(plain(names[k]))]
+        if is_polis(names):
+            return [k for k in free if str(names[k]).isdecimal()], []
+        numbers = [k for k in free if self.is_number[k] and not self.is_large[k]]
+        words = [k for k in free if self.is_word[k]]
+        are_words = len(words) > sum(not is_bookkeeping(names[k]) for k in numbers)
+        alike = words if are_words else numbers
+        if not alike:  # labels, none of which comes twice
+            return free, []
+        if are_words:
+            odd = numbers + [k for k in free if words[0] < k < words[-1] and k not in words]
+        else:
+            odd = [k for k in words if self.is_yes_no[k]]
+        alike = alike + [k for k in free if not self.n_filled[k] and not is_bookkeeping(names[k])]
+        odd = [k for k in odd if self.n_filled[k]] + [k for k in alike if is_bookkeeping(names[k])]
+        rest = [k for k in alike if k not in odd and self.n_filled[k]]
+        odd += self._narrower(rest, are_words) + ([] if are_words else self._wider(rest))
+        return sorted({*alike, *odd}), sorted(set(odd))
+
+    def _wider(self, rated: list[int]) -> list[int]:
+        """The few columns that alone hold the highest numbers, the lowest, or fractions."""
+        cells = self.tally[self.tally["column"].isin(rated) & self.tally["number"].notna()]
+        cells, found = cells[~cells["number"].isin(NO_ANSWER)], []
+        for trait in cells["number"], -cells["number"], cells["number"] % 1 > 0:
+            tops = trait.groupby(cells["column"]).max().sort_values(ascending=False)
+            shares = self.n_filled[tops.index].cumsum() / self.n_filled[tops.index].sum()
+            n_odd = 0
+            for j in range(1, min((len(tops) + 1) // 2, 20)):
+                chance = (
+                    comb(len(tops), j) * shares[j - 1] ** cells["n"][trait > tops.iloc[j]].sum()
+                )
+                n_odd = j if chance < SURPRISE and tops.iloc[j - 1] > tops.iloc[j] else n_odd
+            found += tops.index[:n_odd].tolist()
+        return found
+
+    def _narrower(self, rated: list[int], are_words: bool) -> list[int]:
+        """The full columns at either end that keep to two values, to whole numbers or to words of
+        their own, where the others do not."""
+        cells, found = self.tally[self.tally["column"].isin(rated)], []
+        is_rich = len(rated) > 2 and np.median(self.n_distinct[rated]) > 3
+        for k in {*rated[:3], *rated[-3:]} if len(rated) > 2 else ():
+            own, others = cells[cells["column"] == k], cells[cells["column"] != k]
+            is_like = others["key"].isin(own["key"])
+            is_apart = 2 * others["column"][is_like].nunique() < len(rated) - 1
+            if not are_words and (len(own) > 2 or not is_rich):
+                is_like = (others["number"] % 1 == 0) | (own["number"] % 1 > 0).any()
+            elif not (is_apart or (is_rich and len(own) <= 2)):
+                continue
+            share = (others["n"][is_like].sum() + 1) / (others["n"].sum() + 2)
+            is_full = self.n_filled[k] >= 0.9 * self.n_rows
+            if is_full and share < 0.5 and 6 * share ** self.n_filled[k] < SURPRISE:
+                found.append(k)
+        return found if 2 * len(found) < len(rated) else []
+
+    def refuse(self, rated: list[int], odd: list[int], ignore: Any) -> None:
+        """Stop at columns that may not be items. The advice names runs of columns by their ends."""
+        if not odd:
+            return
+        labels = self.labels
+        runs = [[k for _, k in run] for _, run in groupby(enumerate(rated), lambda x: x[1] - x[0])]
+        ends = [(labels[run[0]], labels[run[-1]]) for run in runs]
+        shown = [labels[k] for k in odd]
+        odd_names = listing([self.names[k] or k for k in odd])
+        raise InputError(
+            f"by their names or their values, some columns may not hold ratings: {odd_names}.",
+            advice={
+                "to leave them out": {"ignore": [*listed(ignore), *shown]},
+                "if they do": {"columns": [a if a == b else f"{a}:{b}" for a, b in ends]},
+            },
+        )
+
+
+def refuse_fillers(values: Any, n_cells: int, options: Mapping[str, Any]) -> None:
+    """Zeros among stars, or a 99, are often just what the empty cells were filled with."""
+    if any(options.get(name) is not None for name in ("missing", "order", "codes")):
+        return
+    codes, distinct = factorize(values)
+    keys = list(map(spell, distinct))
+    counts = pd.Series(np.bincount(codes + 1)[1:]).groupby(keys).sum() if keys else pd.Series()
+    counts = counts.drop(list(unrated_among(keys)), errors="ignore")
+    numbers = {to_number(key) or 0 for key in counts.index}
+    fillers = sorted(int(number) for number in numbers & set(NO_ANSWER))
+    rest = numbers - set(fillers)
+    fillers = [x for x in fillers if rest and not 2 * min(*rest, 0) - 1 < x < 4 * max(*rest, 1)]
+    is_zero_filled = counts.sum() == n_cells or 2 * counts.get("0", 0) > counts.sum()
+    if not fillers and "0" in counts and len(counts) > 2 and is_zero_filled:
+        fillers = [0]
+    if fillers:
+        n_filled = counts[list(map(str, fillers))].sum()
+        raise InputError(
+            f"{n_filled:,} of the matrix's {n_cells:,} cells are {' or '.join(map(str, fillers))}.",
+            advice={
+                "if that means not rated": {"missing": fillers if fillers[1:] else fillers[0]},
+                "if it is a rating": {"missing": []},
+            },
+        )

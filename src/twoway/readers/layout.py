@@ -1,0 +1,114 @@
+"""The rules that tell a long table from a wide one, and a header from a row of ratings."""
+
+import re
+from collections import Counter
+from itertools import zip_longest
+
+from twoway.ratings.columns import heads_ids, role_of
+from twoway.ratings.errors import InputError
+from twoway.ratings.items import NO_ANSWER, is_bookkeeping, is_polis
+from twoway.ratings.scales import GAPS, is_value, spell, to_number
+from twoway.readers.dialect import at_line, names_roles
+from twoway.readers.grid import Grid
+from twoway.readers.table import parse_value
+
+MOMENT = re.compile(r"\d{9}|\d+[-/.]\d+[-/.]\d+")
+LAYOUTS = {"if it is one": {"layout": "long"}, "if it is all": {"layout": "wide"}}
+
+
+def columns_of(grid: Grid, n_skipped: int) -> list[list[str]]:
+    """The first rows' values, column by column, with "" for each gap."""
+    rows = [record.cells[grid.margin :] for record in grid.head[n_skipped:]]
+    keys = {cell: spell(parse_value(cell)) for cell in set().union(*rows)}
+    keys = {cell: "" if key in GAPS else key for cell, key in keys.items()} | {"": ""}
+    return [[keys[cell] for cell in column] for column in zip_longest(*rows, fillvalue="")]
+
+
+def hold_answers(columns: list[list[str]], largest: float = 10) -> list[bool]:
+    """Which columns are mostly yes, no, small numbers, or words that other columns have too."""
+    n_columns = Counter(key for column in columns for key in set(column) - {""})
+    sizes = {key: to_number(key) for key in n_columns}
+    answers = {key for key, x in sizes.items() if x is not None and abs(x) <= largest}
+    answers |= {key for key, x in sizes.items() if x is None and is_value(key)}
+    answers |= {key for key, n in n_columns.items() if n > 1 and sizes[key] in NO_ANSWER}
+    words = {key for key, n in n_columns.items() if n > 1 and not re.search(r"\d\d", key)}
+    answers |= {key for key in words if sizes[key] is None and key not in columns[0]}
+    return [2 * sum(map(answers.__contains__, keys)) > sum(map(bool, keys)) for keys in columns]
+
+
+def is_wide(grid: Grid) -> bool:
+    """Long, if the header names the user and the item. Otherwise wide, if several columns hold
+    answers. A table that could be either is refused."""
+    roles, width = names_roles(grid.first), grid.width(0) - grid.margin
+    corner, *names = grid.first[grid.margin :]
+    if is_polis(grid.first):
+        return True
+    if len(grid.head) == 1:
+        is_row = any(MOMENT.match(cell) or is_value(cell) for cell in names[1:])
+        is_header = (heads_ids(corner) or not corner) and (width > 3 or not is_row)
+        if is_header or (width > 3 and not is_row):
+            raise InputError("there are no ratings: it has only a header.")
+    if len(roles) == 3 or len(grid.head) < 2 or width < 3:
+        return False
+    is_data = any(row.cells[0] == grid.first[0] != "" for row in grid.head[1:])
+    columns = columns_of(grid, 0 if is_data else 1)[:width]
+    ids = ["".join(row.cells[grid.margin :][:1]) for row in grid.head[0 if is_data else 1 :]]
+    has_own_rows = len(set(ids)) == len(ids)
+    has_corner = not is_data and (heads_ids(corner) or not corner)
+    has_names = has_corner or not (is_data or any(map(is_value, [corner, *names])))
+    is_roomy = width > 5 or (has_corner and has_own_rows and not roles - {"user"})
+    is_rated = hold_answers(columns, 100 if is_roomy else 10)
+    n_rated = sum(is_rated[has_corner:])
+    if width == 3:  # only its corner tells it from a long table
+        is_like_one = has_own_rows and all(is_rated[1:]) and not any(map(role_of, names))
+        if not (is_like_one and has_names) or has_corner:
+            return is_like_one and has_names
+    else:
+        has_pairs = {"user", "item"} <= roles
+        has_times = not has_names and width == 4 and all(len(key) > 4 for key in columns[-1])
+        is_few = n_rated < 2 if has_names else 2 * n_rated <= width
+        if is_few or has_times or (len(roles) > 1 and (n_rated < 3 or not has_own_rows)):
+            return False
+        are_pairs = len(set(zip(*columns[:2], strict=True))) == len(columns[0])
+        are_ids = all(to_number(key) is not None for key in columns[1]) or not is_rated[1]
+        may_be_long = are_pairs and are_ids and all(columns[1]) and (has_pairs or not has_own_rows)
+        is_faint = grid.first == ["", "0", "1", "2"] or (n_rated < 3 and not has_corner)
+        if not is_faint and (not may_be_long or width > 7 or is_bookkeeping(names[0])):
+            return True
+    raise at_line("a row could be one rating or all of a user's.", grid.start, advice=LAYOUTS)
+
+
+def either_header(grid: Grid) -> InputError:
+    advice = {"if it is a header": {"header": True}, "if it is not": {"header": False}}
+    return at_line("it may be a header or hold ratings.", grid.start, advice=advice)
+
+
+def count_header(grid: Grid, has_one: bool) -> int:
+    """The first row, if `has_one`, and those under it that have words above columns of answers."""
+    n_rows = 1
+    while n_rows < min(5, len(grid.head) - 1):
+        below, cells = columns_of(grid, n_rows + 1), grid.head[n_rows].cells[grid.margin :]
+        known = set().union(*below) | GAPS
+        over = [c for c, is_it in zip(cells, hold_answers(below, 100), strict=False) if is_it and c]
+        words = {
+            cell for cell in over if spell(cell) not in known and not is_value(parse_value(cell))
+        }
+        is_corner = (
+            heads_ids(cells[0])
+            and spell(cells[0]) not in known
+            and not any(map(str.isdigit, cells[0]))
+        )
+        if not (len(words) > max(1, len(over) / 2) or (is_corner and not heads_ids(grid.first[0]))):
+            break
+        n_rows += 1
+    return n_rows if n_rows > 1 else int(has_one)
+
+
+def header_names(grid: Grid, n_header: int, width: int) -> list[str]:
+    """The first header row with the most distinct names, or if they repeat, the rows joined."""
+    rows = [(record.cells + [""] * width)[:width] for record in grid.head[:n_header]]
+    best = max(rows, key=lambda row: len(set(row) - {""}), default=[""] * width)
+    columns = list(zip(*rows, strict=True))
+    if len(set(best) - {""}) < sum(map(bool, best)):
+        return [" ".join(filter(None, column)) for column in columns]
+    return [name or max(column) for name, column in zip(best, columns, strict=False)] or best
