@@ -8,22 +8,16 @@ from twoway.reference.notation import Array
 
 FEW = 10  # an id with this many ratings counts half as a neighbour, unless most have as few
 LEAST_VARIANCE = 0.01  # of a pick, so that no one rare id decides what else is known
+LEAST_SHARE = 0.01  # a linear estimate can fall below 0, so it stops at this much of the average
 
 
 class Outlines(NamedTuple):
     """The users or the items, in the selection model's leading components."""
 
-    vectors: Array  # [id, k]: the product of two is the covariance of their picks
+    vectors: Array  # [id, k]: the product of two is the share of the others that picked both
     counts: Array  # [id]
     n_others: float  # the ids of the other side that have picks
     lift: float  # see `Regression`
-
-    @classmethod
-    def of(cls, moments: Array, counts: Array, n_others: float, lift: float) -> "Outlines":
-        """From vectors whose products are second moments, less what sheer activity explains."""
-        activity = moments.sum(axis=0)
-        activity /= np.linalg.norm(activity)
-        return cls(moments - np.outer(moments @ activity, activity), counts, n_others, lift)
 
     @classmethod
     def of_counts(cls, counts: Array, n_others: float) -> "Outlines":
@@ -40,8 +34,9 @@ class Outlines(NamedTuple):
         typical_square = np.average(gaps**2, weights=self.counts)
         in_taste = np.exp(-(gaps**2) / max(typical_square, 1e-12))
 
-        # Halfway to equal weights, or the largest components would drown the finer kinds.
-        vectors = self.vectors / (np.linalg.norm(self.vectors, axis=0) + 1e-6) ** 0.5
+        # What all ids share says only who is active, and the largest components would drown the rest.
+        vectors = _without(self.vectors, self.vectors.sum(axis=0))
+        vectors /= np.sqrt(np.linalg.norm(vectors, axis=0) + 1e-6)
         lengths = np.linalg.norm(vectors, axis=1) + 1e-6
         in_picks = np.clip(vectors @ vectors[code] / (lengths * lengths[code]), 0, 1)
 
@@ -59,10 +54,19 @@ class Outlines(NamedTuple):
         what is known, as if the picks were jointly Gaussian.
         """
         shares = np.minimum(self.counts / self.n_others, 1)
+        identity = np.eye(self.vectors.shape[1])
+        mean = np.linalg.solve(self.vectors.T @ self.vectors + 1e-6 * identity, shares @ self.vectors)
+        vectors = _without(self.vectors, mean)  # their products are now covariances
+
         asked = np.r_[answered, skipped]
         surprises = np.repeat([1, 0], [len(answered), len(skipped)]) - shares[asked]
-        known = self.vectors[asked]
-        weighted = known.T / (shares[asked] * (1 - shares[asked]) + LEAST_VARIANCE)
-        place = np.linalg.solve(np.eye(len(weighted)) + weighted @ known, weighted @ surprises)
-        moved = shares + self.vectors @ place.astype(np.float32)
-        return np.clip(moved, LEAST_VARIANCE * shares, 1)
+        known = vectors[asked]
+        unexplained = shares[asked] * (1 - shares[asked]) - np.sum(known**2, axis=1)
+        weighted = known.T / (unexplained.clip(0) + LEAST_VARIANCE)
+        place = np.linalg.solve(identity + weighted @ known, weighted @ surprises)
+        return np.clip(shares + vectors @ place, LEAST_SHARE * shares, 1)
+
+
+def _without(vectors: Array, direction: Array) -> Array:
+    unit = (direction / (np.linalg.norm(direction) + 1e-12)).astype(vectors.dtype)
+    return vectors - np.outer(vectors @ unit, unit)

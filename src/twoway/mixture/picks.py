@@ -120,14 +120,14 @@ class Picks:
         model = self.learned.regression
         vectors, counts = self.users(np.arange(self.ratings.n_users), BROAD_RANK)
         moments = vectors / np.linalg.norm(model.scales)
-        return Outlines.of(moments, counts, (model.counts > 0).sum(), model.lift)
+        return Outlines(moments, counts, (model.counts > 0).sum(), model.lift)
 
     def _item_outlines(self) -> Outlines:
         model = self.learned.regression
         n_users = model.counts.sum() / model.mean_count
         vectors = model.item_vectors(np.arange(self.ratings.n_items), BROAD_RANK)
         moments = vectors / np.sqrt((model.variances[:BROAD_RANK] + 1e-6) * float(n_users))
-        return Outlines.of(moments, model.counts, n_users, model.lift)
+        return Outlines(moments, model.counts, n_users, model.lift)
 
 
 def picked_by(ratings: Ratings, users: Array) -> tuple[Array, Array]:

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
+from tastes import by_genre
+
+import twoway
+from twoway.evaluation.ranking import evaluate_ranking
+from twoway.mixture import regression
+from twoway.mixture.borrowing import borrowing_matrix
+
+TABLE = by_genre()
+PICKS = regression.as_picks(TABLE.user, TABLE.item, (240, 120))
+
+
+def test_at_full_rank_the_fits_are_those_of_the_ridge_regression():
+    model, X = regression.decompose(PICKS), PICKS.toarray().astype(float)
+    penalty = model.penalty * (1 + (1 / 3) ** 2)  # every user has the mean count
+    ridge = penalty * np.diag(X.sum(axis=0) + regression.BASE_PENALTY)
+    expected = X @ np.linalg.solve(X.T @ X + ridge, X.T @ X)
+    coefficients = model.coefficients(model.user_vectors(PICKS), PICKS.sum(axis=1))
+    assert_allclose(coefficients @ model.item_vectors(np.arange(120)).T, expected, atol=1e-5)
+
+
+def test_an_item_that_is_folded_in_gets_the_vector_of_one_with_the_same_users():
+    model, users = regression.decompose(PICKS), np.flatnonzero(PICKS.toarray()[:, 7])
+    after = csr_array(np.c_[PICKS[users].toarray(), np.ones(len(users))])
+    old, new = model.fold_in(PICKS[users], after).item_vectors(np.array([7, 120]))
+    assert_allclose(new, old, atol=1e-4)
+
+
+def test_picks_made_at_random_are_found_to_say_nothing():
+    rng, popularity = np.random.default_rng(0), 1 / np.arange(5, 125)
+    items = [rng.choice(120, 14, replace=False, p=popularity / popularity.sum()) for _ in range(240)]
+    at_random = regression.fit(regression.as_picks(TABLE.user, np.ravel(items), (240, 120)))
+    assert at_random.lift < 1.03
+    assert regression.fit(PICKS).lift > 2
+
+
+def test_a_borrower_shares_equally_among_the_nearest_lenders():
+    profiles = np.arange(40.0)[:, None]
+    shares = borrowing_matrix(profiles, np.array([0, 39]), np.arange(40) % 3 > 0).toarray()
+    assert np.flatnonzero(shares[0]).tolist() == [1, 2, 4, 5, 7, 8, 10, 11, 13, 14]
+    assert_allclose(shares.sum(axis=1), 1)
+
+
+def test_the_default_blends_but_a_particular_mixture_does_not(monkeypatch):
+    log, _ = twoway.datasets.disjoint(600, 240, 60, 4, random_state=0)  # more than 20 clusters
+    split = twoway.selection_split(log, random_state=0)
+    default, twenty = (twoway.IterativeMixture(C, random_state=0).fit(split.train) for C in (None, 20))
+    assert default.regression_weight_ > twenty.regression_weight_ == 0
+    assert split.evaluate(default).ndcg > 1.1 * split.evaluate(twenty).ndcg
+
+    monkeypatch.setattr("twoway.models.mixture.BLOCK", 2 * 240)
+    whole = default.recommend([5, 1, 9], 240, exclude_seen=False).sample(frac=1, random_state=0)
+    assert_allclose(default.predict_selection(whole[["user", "item"]]), whole.probability, atol=1e-6)
+    assert_allclose(whole.groupby("user").probability.sum(), 1)
+
+
+def test_ranking_measures_count_only_likes():
+    train = [("ann", "x", 5), ("ann", "y", 4), ("ann", "z", 1), ("bob", "w", 3), ("cy", "w", 3)]
+    model = twoway.ItemFrequency().fit(train)  # it lists x, y, z
+    test = twoway.Ratings.from_frame([("bob", "x", 3), ("bob", "y", 4), ("cy", "x", 1)])
+    assert_allclose(evaluate_ranking(model, test), [1, 1 / np.log2(3)])
+    assert_allclose(evaluate_ranking(model, test, n=1, threshold=3), [0.5, 1])
+    assert evaluate_ranking(model, test.take([0])).isna().all()
+    with pytest.raises(ValueError, match="already seen"):
+        evaluate_ranking(model, model.ratings_)
+    with pytest.raises(ValueError, match="threshold"):
+        evaluate_ranking(model, test, threshold=9)
