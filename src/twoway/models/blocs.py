@@ -5,9 +5,11 @@ differently, and they will divide pure noise. Its predictions have none of these
 blocs are found from those, by one rule for every model:
 
 1. Candidates. k-means parts each side's predictions into 1, 2, 3, ... blocs.
-2. Stability. A candidate stays only if each chain, taken alone, finds each of its blocs again.
-3. Support. Of those that stay, the one shown has the most evidence as a block model.
-4. Membership. An id's is the share of posterior draws in which that bloc is the nearest to it.
+2. Distinctness. A candidate stays only if every two of its blocs have a gap between them or differ
+   greatly. Fine slices of a continuum are not blocs.
+3. Stability. It stays only if the chains, each taken alone, find each of its blocs again.
+4. Support. Of those that stay, the one shown has the most evidence as a block model.
+5. Membership. An id's is the share of posterior draws in which that bloc is the nearest to it.
 
 Ids are codes here, and a side is 0 for the users or 1 for the items.
 """
@@ -16,6 +18,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +31,9 @@ from sklearn.utils.extmath import randomized_svd
 from twoway.arrays import pick_from_each
 from twoway.reference.notation import Array
 
-STABLE = 0.8  # the least Jaccard similarity of a bloc with its match in one chain, on average
+APART = 4.5  # standard deviations between two blocs; the halves of an even spread are 3.5 apart
+GREAT = 0.08  # the share of the predictions' variance that two blocs with no gap must explain
+STABLE = 0.75  # the least Jaccard similarity of a bloc with its match in one chain, on average
 # The share of the labels' cost that blocs must repay. Predictions are smoother than ratings, so
 # blocs that are plain in the ratings often repay only half, and those in noise about a tenth.
 LABEL_COST = 0.3
@@ -110,7 +115,7 @@ class BlocFinder:
         return found
 
     def _choose(self) -> list[tuple[Partition, Array]]:
-        """Steps 1 to 3: each side's partition, and the stability of its blocs."""
+        """Steps 1 to 4: each side's partition, and the stability of its blocs."""
         places = [self._places(side) for side in (0, 1)]
         candidates = [
             [k_means(by_chain.mean(axis=0), sample.weights, k) for k in range(1, most + 1)]
@@ -121,8 +126,10 @@ class BlocFinder:
         for side in 0, 1:
             for best in np.argsort(-evidence.max(axis=1 - side), kind="stable"):
                 partition = candidates[side][best]
+                if not are_distinct(partition, places[side].mean(axis=0, dtype=float)):
+                    continue
                 held = stability(partition, places[side], self.samples[side].weights)
-                if held.min() >= STABLE:  # as a single bloc always is
+                if held.min() >= STABLE:  # a single bloc always passes both
                     found.append((partition, held))
                     break
         return found
@@ -132,7 +139,7 @@ class BlocFinder:
         return block_means(self.means, *(blocs.partition for blocs in self.blocs))
 
     def _memberships(self, side: int, partition: Partition, other: Partition) -> Array:
-        """Step 4, as [id, bloc]."""
+        """Step 5, as [id, bloc]."""
         ids, n_blocs = np.arange(len(self.counts[side])), len(partition.shares)
         if n_blocs == 1:
             return np.ones((len(ids), 1))
@@ -241,6 +248,21 @@ def k_means(places: Array, weights: Array, k: int) -> Partition:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # if they do
         labels = KMeans(k, n_init=8, random_state=0).fit(places, sample_weight=weights).labels_
     return Partition.of(np.unique(labels, return_inverse=True)[1], weights)
+
+
+def are_distinct(partition: Partition, places: Array) -> bool:
+    """Whether every two blocs are `APART` along the line between them, or explain a `GREAT` deal."""
+    _, shares, averager = partition
+    centres, weights = averager @ places, shares @ averager
+    total = weights @ np.square(places - weights @ places).sum(axis=1)
+    for pair in map(list, combinations(range(len(shares)), 2)):
+        line = np.subtract(*centres[pair])
+        along = places @ line
+        variance = np.mean([np.cov(along, aweights=averager[k], bias=True) for k in pair])
+        explained = line @ line * shares[pair].prod() / shares[pair].sum()
+        if line @ line < APART * np.sqrt(variance) and explained < GREAT * total:
+            return False
+    return True
 
 
 def stability(partition: Partition, places: Array, weights: Array) -> Array:
