@@ -251,7 +251,7 @@ def k_means(places: Array, weights: Array, k: int) -> Partition:
 
 
 def are_distinct(partition: Partition, places: Array) -> bool:
-    """Whether every two blocs are `APART` along the line between them, or explain a `GREAT` deal."""
+    """Whether every two blocs are `APART` on the line between them, or explain a `GREAT` deal."""
     _, shares, averager = partition
     centres, weights = averager @ places, shares @ averager
     total = weights @ np.square(places - weights @ places).sum(axis=1)

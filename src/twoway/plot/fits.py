@@ -81,6 +81,7 @@ def _chains(record: Convergence, trace: str | None, ax: Axes | None) -> Axes:
             if n < len(COLOURS):  # beyond them a legend could not tell the chains apart
                 shown[f"chain {n}"] = line
         ax.set_ylabel(RISING.get(trace, trace))
+        ax.locator_params("y", nbins=5)  # if they followed the size, the layout would lag them
     phases = [
         ("tempered burn-in", 0, record.n_tempered, 0.3),
         ("burn-in", record.n_tempered, record.n_burn_in, 0.12),
