@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.12", "3.13"]
+        python: ["3.11", "3.12", "3.13", "3.14", "3.15"]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -39,7 +39,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - run: make sanitise
 
   wheels:
@@ -50,7 +50,7 @@ jobs:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
     steps:
       - uses: actions/checkout@v4
-      - run: pipx run "cibuildwheel>=3,<4"
+      - run: pipx run "cibuildwheel>=4.4,<5" # a wheel for each Python that pyproject.toml declares
       - uses: actions/upload-artifact@v4
         with:
           name: wheels-${{ matrix.os }}
