@@ -11,22 +11,32 @@ from twoway.mixture.borrowing import borrowing_matrix
 
 TABLE = by_genre()
 PICKS = regression.as_picks(TABLE.user, TABLE.item, (240, 120))
+UNEVEN = regression.as_picks(TABLE.user**2 // 240, TABLE.item, (239, 120))
 
 
 def test_at_full_rank_the_fits_are_those_of_the_ridge_regression():
-    model, X = regression.decompose(PICKS), PICKS.toarray().astype(float)
-    penalty = model.penalty * (1 + (1 / 3) ** 2)  # every user has the mean count
-    ridge = penalty * np.diag(X.sum(axis=0) + regression.BASE_PENALTY)
-    expected = X @ np.linalg.solve(X.T @ X + ridge, X.T @ X)
-    coefficients = model.coefficients(model.user_vectors(PICKS), PICKS.sum(axis=1))
-    assert_allclose(coefficients @ model.item_vectors(np.arange(120)).T, expected, atol=1e-5)
+    picks = UNEVEN[UNEVEN.sum(axis=1) > 0]
+    model, X = regression.decompose(picks), picks.toarray().astype(float)
+    n_u = X.sum(axis=1)
+    gram = X.T * np.sqrt(n_u.mean() / n_u) @ X
+    coefficients = model.coefficients(model.user_vectors(picks), n_u)
+    for user in 0, 100:
+        penalty = model.penalty * (1 + (n_u.mean() / 3 / n_u[user]) ** 2)
+        ridge = penalty * np.diag(X.sum(axis=0) + regression.BASE_PENALTY)
+        fits = model.item_vectors(np.arange(120)) @ coefficients[user]
+        assert_allclose(fits, X[user] @ np.linalg.solve(gram + ridge, gram), atol=1e-5)
 
 
-def test_an_item_that_is_folded_in_gets_the_vector_of_one_with_the_same_users():
-    model, users = regression.decompose(PICKS), np.flatnonzero(PICKS.toarray()[:, 7])
-    after = csr_array(np.c_[PICKS[users].toarray(), np.ones(len(users))])
-    old, new = model.fold_in(PICKS[users], after).item_vectors(np.array([7, 120]))
-    assert_allclose(new, old, atol=1e-4)
+def test_folding_in_moves_picks_from_one_item_vector_to_another():
+    model, X = regression.decompose(UNEVEN), UNEVEN.toarray()
+    theirs = X[X[:, 7] > 0]
+    # Item 7's picks move to a new item, and their users' vectors lose item 7's part.
+    moved = np.c_[theirs * (np.arange(120) != 7), theirs[:, 7]]
+    folded = model.fold_in(csr_array(theirs), csr_array(moved))
+    (before,), (old, new) = model.item_vectors(np.array([7])), folded.item_vectors(np.array([7, 120]))
+    assert_allclose(old, 0, atol=1e-4)
+    assert np.corrcoef(new[:4], before[:4])[0, 1] > 0.99
+    assert_allclose(folded.counts[[7, 120]], [0, model.counts[7]], atol=1e-5)
 
 
 def test_picks_made_at_random_are_found_to_say_nothing():

@@ -7,6 +7,7 @@ import numpy as np
 from twoway.reference.notation import Array
 
 FEW = 10  # an id with this many ratings counts half as a neighbour, unless most have as few
+MAX_SHARE = 0.75  # of picks in a distance, so that ids which are rated oppositely are never near
 LEAST_VARIANCE = 0.01  # of a pick, so that no one rare id decides what else is known
 LEAST_SHARE = 0.01  # a linear estimate can fall below 0, so it stops at this much of the average
 
@@ -31,21 +32,25 @@ class Outlines(NamedTuple):
         more they tell, and the rarer they are: much for films, and little on roll calls. An id
         with few ratings is held further off, since its likeness may be an accident.
         """
-        typical_square = np.average(gaps**2, weights=self.counts)
-        in_taste = np.exp(-(gaps**2) / max(typical_square, 1e-12))
-
-        # What all ids share says only who is active, and the largest components would drown the rest.
-        vectors = _without(self.vectors, self.vectors.sum(axis=0))
-        vectors /= np.sqrt(np.linalg.norm(vectors, axis=0) + 1e-6)
-        lengths = np.linalg.norm(vectors, axis=1) + 1e-6
-        in_picks = np.clip(vectors @ vectors[code] / (lengths * lengths[code]), 0, 1)
-
         typical_count = np.average(self.counts, weights=self.counts)
-        weight = (self.lift - 1) * max(self.n_others / typical_count - 1, 0)
-        weight *= self.counts[code] / (self.counts[code] + 1)
-        likeness = (weight * in_picks + in_taste) / (weight + 1)
-        few = min(FEW, typical_count / 4)
-        return 1 - likeness * self.counts**2 / (self.counts**2 + few**2)
+        odds = (self.lift - 1) * max(self.n_others / typical_count - 1, 0)
+        odds *= self.counts[code] / (self.counts[code] + 1)
+        share = min(odds / (1 + odds), MAX_SHARE)
+
+        typical_square = max(np.average(gaps**2, weights=self.counts), 1e-12)
+        in_taste = np.exp(-(1 - share) * gaps**2 / typical_square)
+        in_picks = 1 - share + share * self._cosines(code).clip(0, 1)
+        trust = self.counts**2 / (self.counts**2 + min(FEW, typical_count / 4) ** 2)
+        return 1 - in_taste * in_picks * trust
+
+    def _cosines(self, code: int) -> Array:
+        # The weakest component stands for noise, and the strongest must not drown the rest.
+        variances = np.sum(self.vectors**2, axis=0) + 1e-12
+        weights = np.sqrt(variances - variances.min(initial=np.inf)) / variances**0.75
+        # What all ids share says only who is active.
+        vectors = _without(self.vectors, self.vectors.sum(axis=0)) * weights
+        lengths = np.linalg.norm(vectors, axis=1) + 1e-9
+        return vectors @ vectors[code] / (lengths * lengths[code])
 
     def answer_chances(self, answered: Array, skipped: Array) -> Array:
         """The chance of an answer about each id, from one who answered some and skipped others.

@@ -1,19 +1,20 @@
 """The selection model: the chance that each item is a user's next pick, given her picks so far.
 
-A pick is an item that a user rated or clicked. X is the users × items matrix of picks, and n_a the
-number of picks of item a. Each column of X is regressed on all of X, as in EASE (Steck, 2019),
-with the ridge penalty λ (n_a + 100) on the coefficients of item a. The leading singular vectors
-solve this for every λ at once, and need no items × items table:
+A pick is an item that a user rated or clicked. X is the users × items matrix of picks, with row
+sums n_u, whose mean is n̄, and column sums n_a. Each column of X is regressed on all of X, as in
+EASE (Steck, 2019). The ridge penalty on item a's coefficients is λ (n_a + 100), and user u has the
+weight W_u = √(n̄ / n_u), so that the heaviest users do not decide everything. The leading singular
+vectors solve this for every λ at once, and need no items × items table:
 
-    D = diag(n_a + 100)^(−1/2),    X D ≈ U diag(e)^(1/2) V'
+    D = diag(n_a + 100)^(−1/2),    W^(1/2) X D ≈ U diag(e)^(1/2) V'
 
     z_u = x_u D V                                  user u's vector
-    c_a = Σ_{u picked a} z_u = e V_a / D_a         item a's vector
+    c_a = Σ_{u picked a} W_u z_u = e V_a / D_a     item a's vector
     fit(u, a) = Σ_k z_uk c_ak / (e_k + λ_u)
 
 A few picks are a noisy sample of what a user will pick, so her penalty is larger:
 
-    λ_u = λ (1 + (n̄ / 3 n_u)²),    n̄ = the mean of the users' counts n_u
+    λ_u = λ (1 + (n̄ / 3 n_u)²)
 """
 
 from typing import NamedTuple
@@ -90,7 +91,7 @@ class Regression(NamedTuple):
         counts = np.pad(self.counts, (0, after.shape[1] - len(self.counts)))
         for picks, sign in (before, -1), (after, 1):
             touched, used = _used_columns(picks)
-            vectors = self.user_vectors(picks).astype(float)
+            vectors = self.user_vectors(picks) * _weights(picks, self.mean_count)[:, None]
             changes[items.searchsorted(touched)] += sign * (used.T @ vectors)
             counts[touched] += sign * used.sum(axis=0, dtype=float)
         return self._replace(counts=counts, changed_items=items, changes=changes)
@@ -131,15 +132,21 @@ def decompose(picks: csr_array) -> Regression:
     counts = picks.sum(axis=0, dtype=float)
     users, items = np.flatnonzero(np.diff(picks.indptr)), np.flatnonzero(counts)
     scales = ((counts > 0) / np.sqrt(counts + BASE_PENALTY)).astype(np.float32)
-    scaled = csr_array(picks[users][:, items] * scales[items])
+    picks, mean_count = picks[users][:, items], counts.sum() / len(users)
+    roots = np.sqrt(_weights(picks, mean_count), dtype=np.float32)
+    scaled = csr_array(picks * roots[:, None] * scales[items])
     rank = min(np.clip(MAX_CELLS // sum(scaled.shape), MIN_RANK, MAX_RANK), *scaled.shape)
     _, spreads, vectors = randomized_svd(scaled, rank, n_iter=3, random_state=0)
     directions = np.zeros((len(counts), rank), np.float32)
     directions[items] = vectors.T
-    mean_count, unchanged = counts.sum() / len(users), (np.empty(0, int), np.empty((0, rank)))
+    unchanged = np.empty(0, int), np.empty((0, rank))
     return Regression(
         directions, spreads**2, scales, mean_count, PENALTIES[0], 1.0, counts, *unchanged
     )
+
+
+def _weights(picks: csr_array, mean_count: float) -> Array:
+    return np.sqrt(mean_count * _inverse(picks.sum(axis=1, dtype=float)))
 
 
 def _used_columns(picks: csr_array) -> tuple[Array, csr_array]:
