@@ -64,13 +64,13 @@ cdef inline void compare_thresholds(
     """Label and count n ratings without a look-up, since vector instructions are slow at those.
 
     A rating's threshold is that of column 0, plus the rise to each later column that its l reaches.
-    A 32-bit word counts the four labels, a byte for each.
+    Its word has a 1 in the byte of its label, so one sum of words counts all four labels.
     """
     cdef uint32_t rise[FEW_GROUPS][FEW_GROUPS]
     cdef uint32_t label[LONG_CHUNK]
     cdef uint32_t reaches[FEW_GROUPS]  # a mask: all ones if the rating's l is at least this
     cdef uint32_t counted[FEW_GROUPS + 1]  # the labels of the ratings whose l is at least this
-    cdef uint32_t threshold, passed
+    cdef uint32_t threshold, passes, word
     cdef Py_ssize_t i
     cdef int k, l
     for k in range(1, FEW_GROUPS):
@@ -83,15 +83,16 @@ cdef inline void compare_thresholds(
     for i in range(n):
         for l in range(FEW_GROUPS):
             reaches[l] = -(l == 0 or <int32_t>other[i] >= l)
-        passed = 0
+        label[i], word = 0, 1
         for k in range(1, FEW_GROUPS):
             threshold = 0
             for l in range(FEW_GROUPS):
                 threshold += reaches[l] & rise[k][l]
-            passed += <int32_t>threshold < uniform[i]
-        label[i] = passed
+            passes = -<uint32_t>(<int32_t>threshold < uniform[i])
+            label[i] -= passes
+            word += passes & (<uint32_t>255 << 8 * (k - 1))  # carries the 1 into the next byte
         for l in range(FEW_GROUPS):
-            counted[l] += reaches[l] & (<uint32_t>1 << 8 * passed)
+            counted[l] += reaches[l] & word
 
     for i in range(n):
         labels[place[i]] = <uint8_t>label[i]
