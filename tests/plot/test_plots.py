@@ -281,10 +281,27 @@ def test_no_text_overlaps_or_is_cut_off_in_a_journals_column(name, senate):
         assert {*CROWD} <= {text for text, _ in texts_drawn(shrunk)}
 
 
+@pytest.mark.parametrize("n_names", [3, 25, 102])
+def test_names_that_do_not_fit_are_left_out_and_never_overlap(n_names, senate):
+    figure, info = Figure((3.4, 2.8), layout="constrained"), senate.ratings_.user_info
+    names = info.sort_values("party").index[:n_names]
+    plot.user_map(senate, "party", annotate=names, ax=figure.subplots())
+    assert not clashes(figure)
+    assert sum(text.get_visible() for text in figure.axes[0].texts) >= min(n_names, 25)
+
+
 def test_overlapping_text_would_be_noticed(ax):
     ax.text(0.5, 0.5, "one")
     ax.annotate("other", (0.5, 0.5))
     assert ("one", "other") in clashes(ax.figure)
+
+
+def test_plots_can_share_a_grid_whose_inner_axes_are_bare():
+    figure = Figure((7, 5), layout="constrained")
+    for ax in figure.subplots(2, 2, sharex=True).flat:
+        plot.known_ratings(SCORES[:3].T.reset_index(drop=True), ax=ax).label_outer()
+    figure.set_size_inches(7.5, 5)
+    assert not clashes(figure)
 
 
 def test_a_users_own_legend_stays(ax):

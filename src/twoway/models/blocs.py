@@ -169,8 +169,9 @@ class BlocFinder:
         mean = np.average(own.reshape(n_ratings.size, -1), 0, n_ratings.ravel())
         explained = np.average(np.square(own - mean).sum(axis=2), weights=n_ratings)
         noise = max(np.trace(self.rating_covariance) - explained, 1e-12)
-        gaps = np.average(np.square(own - usual).sum(axis=2), weights=n_ratings)
-        signal = n_ratings * max(gaps - noise * np.count_nonzero(n_ratings) / counts.sum(), 0)
+        # A squared gap is expected to be the true spread plus noise / n. Well-known ids tell most.
+        excess = n_ratings * np.square(own - usual).sum(axis=2) - noise
+        signal = n_ratings * max(np.sum(n_ratings * excess) / np.square(n_ratings).sum(), 0)
         return usual + (signal / (signal + noise))[..., None] * (own - usual)
 
     def typical(self, side: int) -> list[Array]:

@@ -78,7 +78,7 @@ def rating_table(
     ax = axes(ax)
     colour_bar(ax, _heat_map(ax, table, RATING_COLOURS, low, high, "{:.2f}"), label=title)
     for end in range(len(rows), len(table), len(rows)):
-        ax.axhline(end - 0.5, color="white", linewidth=3)
+        ax.axhline(end - 0.5, color="white", linewidth=1.5)
     return ax
 
 

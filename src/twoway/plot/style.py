@@ -41,6 +41,7 @@ CUSTOMARY = {
     "ind independent": Style(BLACK, "X"),
     "yea aye yes": Style(ORANGE, "^"),
     "nay no": Style(INDIGO, "v"),
+    "abstain abstention absent": Style(GREEN, "D"),
     OTHERS: Style(GREY, "*"),
     UNLABELLED: Style(GREY, "P"),
     "twowayfactors": Style(INDIGO, "*"),

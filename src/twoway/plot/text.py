@@ -88,7 +88,7 @@ class _LegendPlacer(Refit):
         self.made = self.make(loc="upper left", bbox_to_anchor=(1, 1), fontsize=size)
         if _room(ax) > NARROW and _inches(self.made)[0] <= BESIDE * _room(ax):
             return
-        below = (ax.bbox.y0 - ax.xaxis.get_tightbbox().y0) / ax.figure.dpi  # type: ignore[union-attr]
+        below = (ax.bbox.y0 - (ax.xaxis.get_tightbbox() or ax.bbox).y0) / ax.figure.dpi
         anchor = ax.transAxes + ScaledTranslation(0, -below, ax.figure.dpi_scale_trans)
         tight = {"columnspacing": 1, "handletextpad": 0.3, "handlelength": 1.4, "borderpad": 0}
         for n_columns in range(min(self.n_entries, 6), 0, -1):
@@ -195,7 +195,7 @@ def _allocate(ax: Axes, labels: list[Annotation], obstacles: Array) -> None:
 
     Those that crowd go over the obstacles, then smaller, and at last some are left out.
     """
-    blank = Figure(tuple(_inches(ax))).add_axes((0, 0, 1, 1))
+    blank = Figure(tuple(_inches(ax))).add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1))
     blank.set_axis_off()
     to_shares = (ax.transData + ax.transAxes.inverted()).transform
     points = to_shares(np.array([label.xy for label in labels]))
