@@ -36,6 +36,7 @@ class Learned(NamedTuple):
         shapes = [
             (model.variances, (rank,)),
             (model.scales, (min(n_fitted, ratings.n_items),)),
+            (model.gains, (n_fitted,)),
             (model.counts, (ratings.n_items,)),
             (model.changes, (len(model.changed_items), rank)),
             *zip(self.users or (), [(ratings.n_users, rank), (ratings.n_users,)], strict=False),

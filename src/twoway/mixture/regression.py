@@ -15,6 +15,10 @@ vectors solve this for every λ at once, and need no items × items table:
 A few picks are a noisy sample of what a user will pick, so her penalty is larger:
 
     λ_u = λ (1 + (n̄ / 3 n_u)²)
+
+Under a small penalty an item mostly predicts itself, with the coefficient h_a = Σ_k V_ak² e_k /
+(e_k + λ), which leaves too little to the others. EASE forbids that, and its solution is the fit
+divided by 1 − h_a. Hidden picks decide λ, and whether to divide.
 """
 
 from typing import NamedTuple
@@ -28,8 +32,9 @@ from twoway.mixture.validation import Trial, hide_some
 from twoway.reference.notation import Array
 
 BASE_PENALTY = 100  # in picks; it keeps the accidents among rare items out of the components
-PENALTIES = 2.0, 1.0, 4.0, 0.5, 8.0, 32.0, 256.0  # the λ that are tried; a tie goes to the first
-PRIOR_PICKS = 0.25  # how many of the population's picks are added to each user's
+# The λ that are tried, and whether to divide by 1 − h_a. A tie goes to the first.
+CHOICES = *[(penalty, False) for penalty in (2, 1, 4, 0.5, 8, 32, 256)], (0.1, True)
+PRIOR_PICKS = 0.1  # how many of the population's picks are added to each user's
 MIN_RANK, MAX_RANK = 32, 256
 MAX_CELLS = 1 << 25  # in the vectors of all users and items; a larger log gets a lower rank
 
@@ -41,11 +46,17 @@ class Regression(NamedTuple):
     variances: Array  # e, the largest first
     scales: Array  # D, with 0 for an item that nobody had picked
     mean_count: float  # n̄
+    total: float  # Σ n_a at the fit
     penalty: float  # λ
+    gains: Array  # 1 / (1 − h_a), or all 1
     lift: float  # its NDCG on hidden picks over popularity's; 1 where picks say nothing of a user
     counts: Array  # n_a, for the items that were folded in too
     changed_items: Array  # the sorted codes of the items that folded-in users have picked
     changes: Array  # what folding in has added to their c_a, as [changed item, k]
+
+    def with_penalty(self, penalty: float, divides: bool) -> "Regression":
+        own = np.einsum("ak,ak,k->a", *[self.directions] * 2, self.variances / (self.variances + penalty))
+        return self._replace(penalty=penalty, gains=1 / (1 - divides * own))
 
     @property
     def was_picked(self) -> Array:
@@ -75,13 +86,14 @@ class Regression(NamedTuple):
         return (vectors / (self.variances + penalties[:, None])).astype(np.float32)
 
     def chances(self, vectors: Array, counts: Array) -> Array:
-        """P(a | u) as [user, item]: her positive fits scaled to n_u, plus the prior, normalized."""
+        """P(a | u) as [user, item]: her fits within [0, 1], scaled to sum to n_u, plus the prior."""
         coefficients = self.coefficients(vectors, counts)
         fits = np.zeros((len(vectors), len(self.counts)))
         fits[:, : len(self.scales)] = coefficients * self.variances @ self.directions.T
         fits[:, : len(self.scales)] *= _inverse(self.scales)
         fits[:, self.changed_items] += coefficients @ self.changes.T
-        return _as_chances(fits, counts, self.counts)
+        fits[:, : len(self.gains)] *= self.gains
+        return _as_chances(fits * (self.total / self.counts.sum()), counts, self.counts)
 
     def fold_in(self, before: csr_array, after: csr_array) -> "Regression":
         """Replace some users' picks in the sums c_a and n_a, so the order cannot matter."""
@@ -107,23 +119,24 @@ def fit(picks: csr_array) -> Regression:
     trial, model = hide_some(picks), decompose(picks)
     if not len(trial.users):
         return model
-    penalty, chances = best_on(trial)
+    choice, chances = best_on(trial)
     by_popularity = np.broadcast_to(trial.shown.sum(axis=0)[trial.items], chances.shape)
     lift = (trial.quality(chances) + 1) / (trial.quality(by_popularity) + 1)
-    return model._replace(penalty=penalty, lift=max(lift, 1))
+    return model.with_penalty(*choice)._replace(lift=max(lift, 1))
 
 
-def best_on(trial: Trial) -> tuple[float, Array]:
-    """The best penalty for a trial, and its chances as [probe, ranked item]."""
+def best_on(trial: Trial) -> tuple[tuple[float, bool], Array]:
+    """The best of `CHOICES` for a trial, and its chances as [probe, ranked item]."""
     model, shown = decompose(trial.shown), trial.shown[trial.users]
     users, counts = model.user_vectors(shown), shown.sum(axis=1)
     items = model.item_vectors(trial.items)
 
-    def chances(penalty: float) -> Array:
-        fits = model._replace(penalty=penalty).coefficients(users, counts) @ items.T
+    def chances(choice: tuple[float, bool]) -> Array:
+        tried = model.with_penalty(*choice)
+        fits = tried.coefficients(users, counts) @ items.T * tried.gains[trial.items]
         return _as_chances(fits, counts, model.counts[trial.items])
 
-    best = max(PENALTIES, key=lambda penalty: trial.quality(chances(penalty)))
+    best = max(CHOICES, key=lambda choice: trial.quality(chances(choice)))
     return best, chances(best)
 
 
@@ -139,9 +152,18 @@ def decompose(picks: csr_array) -> Regression:
     _, spreads, vectors = randomized_svd(scaled, rank, n_iter=3, random_state=0)
     directions = np.zeros((len(counts), rank), np.float32)
     directions[items] = vectors.T
-    unchanged = np.empty(0, int), np.empty((0, rank))
     return Regression(
-        directions, spreads**2, scales, mean_count, PENALTIES[0], 1.0, counts, *unchanged
+        directions=directions,
+        variances=spreads**2,
+        scales=scales,
+        mean_count=mean_count,
+        total=counts.sum(),
+        penalty=CHOICES[0][0],
+        gains=np.ones_like(scales),
+        lift=1.0,
+        counts=counts,
+        changed_items=np.empty(0, int),
+        changes=np.empty((0, rank)),
     )
 
 
@@ -155,7 +177,7 @@ def _used_columns(picks: csr_array) -> tuple[Array, csr_array]:
 
 
 def _as_chances(fits: Array, user_counts: Array, item_counts: Array) -> Array:
-    np.maximum(fits, 0, out=fits)
+    np.clip(fits, 0, 1, out=fits)
     fits *= (user_counts * _inverse(fits.sum(axis=1)))[:, None]
     fits += PRIOR_PICKS * item_counts / item_counts.sum()
     fits /= fits.sum(axis=1, keepdims=True)
