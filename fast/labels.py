@@ -1,4 +1,4 @@
-"""The ratings as the kernel wants them, and the two things that every model does with labels."""
+"""The ratings as the kernel wants them, and how every model draws and counts its labels."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

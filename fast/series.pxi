@@ -23,7 +23,7 @@ cdef inline double from_bits(uint64_t bits) noexcept nogil:
 
 cdef inline double series_log(double x) noexcept nogil:
     """log x = e log 2 + 2 (s + s³/3 + ...), where x = 2^e m > 0 and s = (m − 1) / (m + 1)."""
-    # Adding the gap from √½ to 1 makes the exponent's bits give the e that puts m in [√½, √2).
+    # With the gap from √½ to 1 added, the exponent is the e that puts m between √½ and √2.
     cdef uint64_t exponent = (bits_of(x) + bits_of(1) - bits_of(M_SQRT1_2)) >> 52
     cdef double m = from_bits(bits_of(x) + bits_of(1) - (exponent << 52))
     cdef double e = from_bits(bits_of(2.0**52) + exponent) - (2.0**52 + 1023)
