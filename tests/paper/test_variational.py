@@ -7,7 +7,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 import twoway
 from twoway import Ratings, VariationalURP
-from twoway.models import variational
+from twoway.gibbs import variational_em
+from twoway.models.rating_model import as_triplets
 
 
 def random_ratings(seed, n_users, n_items, n_values):
@@ -44,7 +45,7 @@ def test_the_bound_never_falls(ratings, n_groups, smoothing):
 
 
 def test_a_wrong_step_makes_the_bound_fall(senate, monkeypatch):
-    monkeypatch.setattr(variational, "improve_alpha", lambda alpha, gamma: 3 * alpha)
+    monkeypatch.setattr(variational_em, "improve_alpha", lambda alpha, gamma: 3 * alpha)
     assert np.diff(VariationalURP(random_state=0).fit(senate).bounds_).min() < 0
 
 
@@ -60,8 +61,10 @@ def test_the_bound_is_the_textbook_sum():
         log_normaliser + (alpha - 1) @ logs + dirichlet.entropy(row)
         for row, logs in zip(gamma, log_beta, strict=True)
     )
-    n_u, _, of_ratings = variational.expected_counts(variational._by_user(ratings), gamma, theta_R)
-    assert of_ratings - variational.divergence(gamma, alpha) == pytest.approx(expected)
+    given = variational_em.by_user(as_triplets(ratings))
+    n_u, _, of_ratings = variational_em.expected_counts(given, log_beta, theta_R)
+    assert variational_em.expected_log(gamma) == pytest.approx(log_beta)
+    assert of_ratings - variational_em.divergence(gamma, log_beta, alpha) == pytest.approx(expected)
     assert n_u[0] == pytest.approx(phi[ratings.users == 0].sum(axis=0))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from twoway.gibbs.plan import Plan
-from twoway.gibbs.priors import initial_priors, update_priors
+from twoway.gibbs.priors import hyperpriors, initial_priors, update_priors
 from twoway.gibbs.samples import compact
 from twoway.gibbs.start import first_state
 from twoway.reference.notation import Array, State, Triplets
@@ -42,14 +42,17 @@ class Chain:
     ) -> tuple["Chain", Array]:
         """Sweep on to each stop. Returns the probe's predictions, summed from stop to stop."""
         plan, sweep = self.plan, self.plan.model.sweep
+        spec, sampled = plan.specification, hyperpriors(plan)
         state = self.state or first_state(data, plan, self.points, self.rng)
         sums = np.zeros((len(stops), len(self.probe[0]), len(self.probe[1]), data.N_R))
         for total, stop in zip(sums, stops, strict=True):
             for done in range(len(self.trace), stop):
-                if done % PRIORS_EVERY == PRIORS_EVERY - 1:
-                    self.priors = update_priors(self.priors, state.n, plan, self.rng)
+                if sampled and done % PRIORS_EVERY == PRIORS_EVERY - 1:
+                    self.priors = update_priors(
+                        self.priors, spec.governed(state.n), sampled, self.rng
+                    )
                 state = sweep(data, state, self.priors, self.rng, plan.power(done))
-                users, items, table = plan.specification.sample(state.psi, *self.probe)
+                users, items, table = spec.sample(state.psi, *self.probe)
                 by_cluster = (users @ table.reshape(len(table), -1)).reshape(-1, *table.shape[1:])
                 total += items @ by_cluster
                 log_likelihood = np.vdot(state.n.r, np.log(state.psi.theta_R)) / len(data)

@@ -75,7 +75,7 @@ def run_chains(
             watch.record(stops, np.stack([sums for _, sums in advanced], axis=1), chains)
             # An unsettled run grows by a quarter at a time.
             more = min(max(stops[-1] // 4, 20), plan.most_sweeps - stops[-1])
-            stops = [] if watch.converged else _spaced(stops[-1], more, 2)
+            stops = [] if watch.converged or watch.stuck else _spaced(stops[-1], more, 2)
             if stops and tick.bar is not None:
                 tick.bar.total = stops[-1] * plan.n_chains
     columns = EXCHANGED_TRACE if plan.specification.exchanged else slice(None)

@@ -27,10 +27,12 @@ IDS_PER_PRODUCT = 2048  # of those, how many have their samples averaged in one 
 def without_unrated(data: Triplets) -> tuple[Triplets, tuple[Array, Array]]:
     """The ratings with only the ids that have any, and those users' and items' old codes."""
     (users, u), (items, d) = renumber(data.u, data.N_U), renumber(data.d, data.N_D)
+    if (len(users), len(items)) == (data.N_U, data.N_D):
+        return data, (users, items)
     return Triplets(u, d, data.r, len(users), len(items), data.N_R), (users, items)
 
 
-def with_unrated(side: Side, rated: Array, n_ids: int) -> Side:
+def _with_unrated(side: Side, rated: Array, n_ids: int) -> Side:
     """A side that was fitted to the `rated` ids alone, for all. The rest are as an unknown id."""
     rows = np.full(n_ids + 1, len(rated), np.int32)
     rows[rated] = np.arange(len(rated))
@@ -46,7 +48,9 @@ def fit(
     n_jobs: int | None,
     tick: Ticker,
 ) -> Posterior:
-    """Fit the plan's model. Every id must have a rating. Unordered classes have no values."""
+    """Fit the plan's model to the ids that have ratings. Unordered classes have no values."""
+    n_ids = data.N_U, data.N_D
+    data, rated = without_unrated(data)
     spec, rank = plan.specification, default_rank(data)
     with threads(n_jobs) as each:
         jobs = [partial(spectra.selection_factors, data, rank if plan.use_selections else 0)]
@@ -68,7 +72,8 @@ def fit(
         for turned in data, data.exchanged():
             users = _with_population(posterior, turned, plan.population_prior, rng, each)
             posterior = posterior._replace(users=users).exchanged()
-    return posterior
+    users, items = map(_with_unrated, posterior[:2], rated, n_ids)
+    return posterior._replace(users=users, items=items)
 
 
 def _gather(kept: list[Kept], factors: tuple[Array, Array], side: int, ids: Array) -> Side:

@@ -15,7 +15,6 @@ from twoway.gibbs import population
 from twoway.gibbs.posterior import Posterior
 from twoway.gibbs.samples import CELLS, compact
 from twoway.gibbs.side import Rows, Side
-from twoway.reference.draws import dirichlet
 from twoway.reference.notation import Array, Triplets
 
 # An id is inferred again once this share of its ratings is pending. That bounds both how far its
@@ -97,7 +96,7 @@ def sample_rows(
     User URP with θ_R given, so its (11) and (12) serve: each (user, s) is a user of its own.
     An ungrouped side has a weight for each (k, r), so there each (user, s, r) is a user.
     """
-    side, steps = posterior.users, load_backend(backend).user_urp
+    side, module = posterior.users, load_backend(backend)
     n_users, S, width = rows.shape
     # A row holds K groups times V values; `axes` swaps those two where there are values.
     V, axes = (1, (0, 1, 2, 3)) if grouped else (data.N_R, (0, 1, 3, 2))
@@ -109,16 +108,16 @@ def sample_rows(
     s = np.arange(S)[:, None]
     owners = ((data.u * np.intp(S) + s) * V + data.r % np.intp(V)).ravel()
     copies = owners, (column * S + s).ravel(), np.tile(data.r, S)
-    copied = load_backend(backend).prepare(
+    copied = module.prepare(
         Triplets(*copies, rows.size // K, len(rated) * S, data.N_R)
     )
     shape = (n_users, S, 1, K) if grouped else (n_users, S, -1, data.N_R)
     beta_U = (rows / side.scale).reshape(shape)
     for _ in range(N_SWEEPS):
-        psi = steps.Parameters(beta_U.transpose(axes).reshape(-1, K), theta_R)
-        u_star = steps.sample_u_star(copied, psi, rng)
+        psi = module.user_urp.Parameters(beta_U.transpose(axes).reshape(-1, K), theta_R)
+        u_star = module.user_urp.sample_u_star(copied, psi, rng)
         counts = np.bincount(owners * K + u_star, minlength=rows.size).reshape(n_users, S, V, K)
-        beta_U = dirichlet(counts.transpose(axes) + side.alpha[:, None, None], rng)
+        beta_U = module.draws.dirichlet(counts.transpose(axes) + side.alpha[:, None, None], rng)
     weights = beta_U * side.scale.reshape(shape[1:])
     return compact(weights / weights.sum(axis=-1, keepdims=True)).reshape(rows.shape)
 

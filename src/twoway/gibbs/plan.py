@@ -19,6 +19,7 @@ from twoway.reference.notation import MAX_GROUPS, Triplets
 
 MAX_SWEEPS = 20_000  # footnote 5
 MOST_EXTENSION = 8  # a run whose length follows the data may sample this many times as long
+WHILE_VALIDATING = 5  # groups on a side whose turn has not come
 AS_PUBLISHED = {
     "n_chains": 3,
     "n_burn_in": 150,
@@ -41,6 +42,7 @@ class Plan:
     backend: str
     specification: Specification
     n_groups: tuple[int, ...]  # K_U, and K_D if documents are grouped
+    to_validate: tuple[int, ...]  # which of those are still to be chosen by validation
     n_chains: int
     n_burn_in: int
     n_samples: int
@@ -71,34 +73,39 @@ class Plan:
         return self.tempering + (1 - self.tempering) * sweep / self.n_tempered
 
 
-def make_plan(model: Any, data: Triplets, spec: Specification) -> Plan:
-    """Check a Gibbs estimator's parameters, and decide from the data those that are None."""
+def make_plan(settings: dict[str, Any], data: Triplets, spec: Specification) -> Plan:
+    """Check an estimator's parameters, and decide from the data those that are None."""
 
     def count(name: str, default: Any = None, least: int = 1, most: float = np.inf) -> int:
-        value = getattr(model, name)
+        value = settings[name]
         return check_count(name, default if value is None else value, least, most)
 
     def number(name: str, least: float, most: float, *others: Any) -> Any:
-        value = getattr(model, name)
+        value = settings[name]
         if isinstance(value, str | None) and others:
             check_choice(name, value, others, also=f"a number from {least:g} to {most:g}")
             return value
         return check_number(name, value, least, most)
 
-    load_backend(model.backend)
-    check_choice("start", model.start, ("spectral", "random"))
-    check_choice("population_prior", model.population_prior, (True, False))
-    check_choice("use_selections", model.use_selections, (True, False))
+    load_backend(settings["backend"])
+    check_choice("start", settings["start"], ("spectral", "random"))
+    check_choice("population_prior", settings["population_prior"], (True, False))
+    check_choice("use_selections", settings["use_selections"], (True, False))
     number("logistic_weight", 0, 1)
-    check_jobs(model.n_jobs)
-    n_groups = []
+    check_jobs(settings["n_jobs"])
+    n_groups: list[int] = []
+    to_validate = []
     for name, n_ids, is_grouped in zip(
         ("n_user_groups", "n_item_groups"), (data.N_U, data.N_D), spec.grouped, strict=True
     ):
-        if is_grouped:
+        if is_grouped and isinstance(settings[name], str):
+            check_choice(name, settings[name], ["validate"], also="a whole number")
+            to_validate.append(len(n_groups))
+            n_groups.append(WHILE_VALIDATING)
+        elif is_grouped:
             n_groups.append(count(name, default_groups(n_ids, data), most=MAX_GROUPS))
-        elif getattr(model, name) is not None:
-            raise ValueError(f"{type(model).__name__} does not group that side: leave out {name}.")
+        elif settings[name] is not None:
+            raise ValueError(f"This model does not group that side: leave out {name}.")
     user, item, rating, group = (
         number(f"alpha_{name}", 1e-6, 1e6, "learned", "flat")
         for name in ("user", "item", "rating", "group")
@@ -110,7 +117,7 @@ def make_plan(model: Any, data: Triplets, spec: Specification) -> Plan:
     n_kept = count("max_kept", max(default_kept(size, n_groups), n_chains), least=n_chains)
     tolerance = number("hellinger_tol", 0, 1, None)
     n_burn_in = count("n_burn_in", n_sweeps // 3, least=0)
-    most_sweeps = n_burn_in + n_samples * (1 if model.n_samples else MOST_EXTENSION)
+    most_sweeps = n_burn_in + n_samples * (1 if settings["n_samples"] else MOST_EXTENSION)
     if tolerance is not None:
         most_sweeps = max(n_burn_in + n_samples, MAX_SWEEPS)
     # Bytes: two float32 copies of each kept sample, each chain's working arrays, and the ratings.
@@ -118,9 +125,10 @@ def make_plan(model: Any, data: Triplets, spec: Specification) -> Plan:
     n_bytes = per_number * size + 40 * len(data)
     check_memory(n_bytes, "This fit", "Use fewer groups, or a smaller max_kept.")
     return Plan(
-        backend=model.backend,
+        backend=settings["backend"],
         specification=spec,
         n_groups=tuple(n_groups),
+        to_validate=tuple(to_validate),
         n_chains=n_chains,
         n_burn_in=n_burn_in,
         n_samples=n_samples,
@@ -130,9 +138,9 @@ def make_plan(model: Any, data: Triplets, spec: Specification) -> Plan:
         alphas=(*spec.turned(user, item), rating, group, group),
         initial_alpha=number("initial_alpha", 0.001, 10, None),
         kept_per_chain=n_kept // n_chains,
-        spectral_start=model.start == "spectral",
-        population_prior=bool(model.population_prior),
-        use_selections=bool(model.use_selections),
+        spectral_start=settings["start"] == "spectral",
+        population_prior=bool(settings["population_prior"]),
+        use_selections=bool(settings["use_selections"]),
     )
 
 

@@ -70,7 +70,7 @@ class Posterior(NamedTuple):
         return expected[:-1].T.clip(class_values.min(), class_values.max(), dtype=float, order="C")
 
     def draws(self, users: Array, items: Array) -> Iterator[Array]:
-        """Joint posterior draws of P(r | u, d, ψ), as [s, pair, r], for a run of pairs at a time."""
+        """Joint posterior draws of P(r | u, d, ψ), as [s, pair, r], a run of pairs at a time."""
         for draws in self._terms(users, items, self.table.astype(float)):
             yield draws / draws.sum(axis=-1, keepdims=True)
 

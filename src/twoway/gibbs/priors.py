@@ -12,7 +12,7 @@ from numpy.random import Generator
 from scipy.special import gammaln
 
 from twoway.gibbs.plan import Plan
-from twoway.reference.notation import Array, Counts, Priors
+from twoway.reference.notation import Array, Priors
 
 
 class Hyperprior(NamedTuple):
@@ -59,11 +59,12 @@ def initial_priors(plan: Plan) -> Priors:
     return fixed._replace(**starts)
 
 
-def update_priors(priors: Priors, n: Counts, plan: Plan, rng: Generator) -> Priors:
-    counts = plan.specification.governed(n)
+def update_priors(
+    priors: Priors, counts: dict[str, Array], sampled: dict[str, Hyperprior], rng: Generator
+) -> Priors:
     updated = {
         name: sample_alpha(getattr(priors, name), counts[name], bounds, rng)
-        for name, bounds in hyperpriors(plan).items()
+        for name, bounds in sampled.items()
     }
     return priors._replace(**updated)
 
@@ -101,7 +102,8 @@ def dirichlet_multinomial(counts: Array) -> Callable[[float], float]:
 def _histogram(counts: Array) -> tuple[Array, Array]:
     """Distinct counts and how often each occurs, so that a million users cost little."""
     counts = np.ravel(counts, "K").astype(np.intp)
-    if counts.max() > 16 * len(counts):
-        return np.unique(counts, return_counts=True)
+    if counts.max() > 4 * len(counts):  # then few are alike
+        return counts, np.ones(len(counts))
     how_often = np.bincount(counts)
-    return how_often.nonzero()[0], how_often[how_often > 0]
+    (distinct,) = how_often.nonzero()
+    return distinct, how_often[distinct]

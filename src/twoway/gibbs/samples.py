@@ -1,4 +1,4 @@
-"""Sums over kept samples, which are held as users[u, s, k], items[d, s, c] and table[s, k, c, r]."""
+"""Sums over kept samples, held as users[u, s, k], items[d, s, c] and table[s, k, c, r]."""
 
 import numpy as np
 from numpy.random import Generator

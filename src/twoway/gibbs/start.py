@@ -35,7 +35,8 @@ def _k_means(points: Array, K: int, rng: Generator) -> Array:
     """Lloyd's steps by hand, since scikit-learn's depend on how many threads it finds."""
     from sklearn.cluster import kmeans_plusplus  # slow to import, and only a fit needs it
 
-    centres, _ = kmeans_plusplus(points, K, random_state=rng.integers(2**31))
+    centres, _ = kmeans_plusplus(points.astype(float), K, random_state=rng.integers(2**31))
+    centres = centres.astype(np.float32)
     for _ in range(10):
         members = _nearest(points, centres) == np.arange(K)[:, None]
         centres = (members @ points + centres) / (members.sum(axis=1, keepdims=True) + 1)

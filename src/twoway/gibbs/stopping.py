@@ -1,5 +1,6 @@
 """When a run may stop, and what to tell the user if it stopped too soon."""
 
+from bisect import bisect_left
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,25 @@ MAX_DRIFT = 0.005  # about what the run's noise may add to the log-loss of a rat
 # From a random start all groups are alike at first, and the predictions only seem to have settled.
 LEAST_SWEEPS_FROM_SPECTRAL, LEAST_SWEEPS_FROM_RANDOM = 8, 40
 MAX_RISE = 0.015  # in the log-likelihood per rating, from the first half to the second
+PATIENCE = 5000  # sweeps, for chains whose distance has stopped falling
+MANY_VALUES = 11  # as on a scale from 0 to 10
 
 
-def advice(plan: Plan, history: History) -> str:
+def advice(plan: Plan, history: History, n_values: int) -> str:
     """What went wrong in a run that did not converge, and what to change."""
+    if n_values > MANY_VALUES:
+        return (
+            f"The predictions have not settled, because the ratings take {n_values} values and this"
+            " model learns the probability of each apart from its neighbours'. Use TwoWayFactors,"
+            " which knows their order, or round them to about ten values."
+        )
     if plan.hellinger_tol is not None:
         return (
-            f"After {history.checked[-1]:,} sweeps the chains' squared Hellinger distance is"
-            f" {history.distances[-1]:.2g}, above hellinger_tol={plan.hellinger_tol:g}. They have"
-            " settled in different modes: use fewer groups, or raise hellinger_tol."
+            f"The chains are stuck in different modes: after {history.checked[-1]:,} sweeps their"
+            f" squared Hellinger distance is {history.distances[-1]:.2g}, above"
+            f" hellinger_tol={plan.hellinger_tol:g}. Use other numbers of groups (spare ones help a"
+            ' chain to escape) or start="spectral", or pass hellinger_tol=None to average the'
+            " chains as they are."
         )
     return (
         f"The run is too short: more sweeps would change its predictions. Raise n_burn_in (now"
@@ -65,6 +76,19 @@ class Watch:
             return np.nan
         first_half = self.pooled[min(earlier, key=lambda n: abs(2 * n - last))]
         return hellinger(_normalised(first_half), _normalised(self.pooled[last] - first_half))
+
+    @property
+    def stuck(self) -> bool:
+        """Whether the chains are too far apart to wait for, and no nearer than half a run ago.
+
+        The squared distance between chains that mix falls as 1 / sweeps.
+        """
+        if self.plan.hellinger_tol is None:
+            return False
+        sampled, distance = self.checked[-1] - self.plan.n_burn_in, self.distances[-1]
+        halfway = self.distances[bisect_left(self.checked, self.checked[-1] - sampled // 2)]
+        is_far = distance * sampled > self.plan.hellinger_tol * PATIENCE
+        return is_far and distance > 0.9 * halfway
 
     @property
     def converged(self) -> bool:

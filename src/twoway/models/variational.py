@@ -1,28 +1,25 @@
-"""Marlin's (2004) User Rating Profile model, fitted as he fitted it: by variational EM.
-
-The model is that of appendix A.1. In place of samples, each user's β_U gets a Dirichlet with
-parameters γ, and each rating's u* gets probabilities φ. θ_R and α_U are point estimates.
-"""
+"""Marlin's (2004) User Rating Profile model, fitted by variational EM."""
 
 import warnings
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
-from scipy.special import digamma, gammaln, polygamma
+from numpy.random import Generator
 from sklearn.exceptions import ConvergenceWarning
 
 from twoway.checks import check_count, check_memory, check_number, make_rng
+from twoway.gibbs import variational_em
+from twoway.gibbs.fitting import without_unrated
+from twoway.gibbs.variational_em import TINY, shares
 from twoway.models.groups import ShowsGroups
 from twoway.models.latent_groups import LatentGroups
+from twoway.models.lists import RanksByPicks
+from twoway.models.rating_model import as_triplets
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings
-from twoway.reference.notation import MAX_GROUPS, Array
+from twoway.reference.notation import MAX_GROUPS, Array, Triplets
 from twoway.storage.layout import Layout
-
-TINY = 1e-12  # the least smoothing, which keeps every logarithm finite
-FOLD_IN_STEPS = 50
 
 
 class Estimates(NamedTuple):
@@ -43,15 +40,29 @@ ESTIMATES = Layout(
 )
 
 
-class VariationalURP(ShowsGroups):
+class VariationalURP(ShowsGroups, RanksByPicks):
     """The Variational URP of section 2.1: P(r | u, d) = Σ_u* γ(u)_u* θ_R(u*, d)_r / Σ γ(u).
 
     An unknown user gets the prior's mix of groups, and an unknown item each group's usual ratings.
 
-    `smoothing` is added to every count of θ_R. With none, as published, an item with three
-    ratings gets probabilities near 0 and 1. The fit ends when an iteration raises the bound by
-    less than `tol` per rating, and warns if `max_iter` comes first.
+    Parameters
+    ----------
+    n_user_groups : int, default 4
+        K_U, up to 256.
+    smoothing : float, default 0.5
+        Added to every count of θ_R. With none, as published, an item with three ratings gets
+        probabilities near 0 and 1.
+    max_iter : int, default 2000
+        The fit warns if it takes this many iterations.
+    tol : float, default 1e-5
+        The fit ends when an iteration raises the bound by less than this, per rating.
+    random_state : int or numpy.random.Generator, optional
+        Seeds the start.
+    progress : bool, optional
+        Whether to show a bar. If None, it shows on a terminal when a fit takes a while.
 
+    Examples
+    --------
     >>> import twoway
     >>> model = VariationalURP(n_user_groups=2, random_state=0).fit(twoway.datasets.senate())
     >>> model.user_groups_.shape, bool(model.bounds_.is_monotonic_increasing)
@@ -68,7 +79,7 @@ class VariationalURP(ShowsGroups):
         smoothing: float = 0.5,
         max_iter: int = 2000,
         tol: float = 1e-5,
-        random_state: Any = None,
+        random_state: int | Generator | None = None,
         progress: bool | None = None,
     ) -> None:
         self.n_user_groups = n_user_groups
@@ -79,8 +90,26 @@ class VariationalURP(ShowsGroups):
         self.progress = progress
 
     @classmethod
-    def as_published(cls, n_user_groups: int = 4, **overrides: Any) -> Self:
-        """With θ_R at its maximum likelihood, which is the cause of its row in Table 3."""
+    def as_published(cls, n_user_groups: int = 4, **overrides: object) -> Self:
+        """With θ_R at its maximum likelihood, which is the cause of its row in Table 3.
+
+        Parameters
+        ----------
+        n_user_groups : int, default 4
+            K_U.
+        **overrides
+            Any other parameters of the estimator.
+
+        Returns
+        -------
+        VariationalURP
+            Not yet fitted.
+
+        Examples
+        --------
+        >>> VariationalURP.as_published(3)
+        VariationalURP(n_user_groups=3, smoothing=0.0)
+        """
         return cls(n_user_groups, smoothing=0.0).set_params(**overrides)
 
     def latent_groups(self) -> LatentGroups:
@@ -103,7 +132,7 @@ class VariationalURP(ShowsGroups):
         """
         gamma, theta_R, _ = self._fitted
         table = (self._shown_values @ theta_R[:-1]).transpose(2, 0, 1)
-        users = self._membership_table("user", _shares(gamma[:-1]))
+        users = self._membership_table("user", shares(gamma[:-1]))
         return LatentGroups(users, None, self._rating_table(table))
 
     @property
@@ -119,40 +148,40 @@ class VariationalURP(ShowsGroups):
         n_rows = ratings.n_users + ratings.n_items * N_R
         check_memory(6 * 8 * K_U * n_rows, "This fit", "Lower n_user_groups.")
 
-        rng = make_rng(self.random_state)
-        theta_R = rng.dirichlet(np.ones(N_R), (ratings.n_items, K_U)).swapaxes(1, 2)
-        alpha, gamma = np.ones(K_U), np.ones((ratings.n_users, K_U))
-        given, bounds = _by_user(ratings), [-np.inf]
+        data, (users, items) = without_unrated(as_triplets(ratings))
+        start = make_rng(self.random_state).dirichlet(np.ones(N_R), (data.N_D, K_U)).swapaxes(1, 2)
         with progress_bar(self.progress, None, "iteration") as bar:
-            for _ in range(max_iter):
-                n_u, n_r, log_evidence = expected_counts(given, gamma, theta_R)
-                bound = log_evidence - divergence(gamma, alpha) + smoothing * np.log(theta_R).sum()
-                bounds.append(bound / len(ratings))
-                gamma, theta_R = alpha + n_u, _shares(n_r + smoothing)
-                alpha = improve_alpha(alpha, gamma)
-                bar.update()
-                if bounds[-1] - bounds[-2] < tol:
-                    break
-            else:
-                message = f"The bound was still rising after {max_iter} iterations. Raise max_iter."
-                warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            found, bounds, converged = variational_em.fit(
+                data, start, smoothing, max_iter, tol, bar.update
+            )
+        if not converged:
+            message = f"The bound was still rising after {max_iter} iterations. Raise max_iter."
+            warnings.warn(message, ConvergenceWarning, stacklevel=6)
 
-        usual = _shares(n_r.sum(axis=0, keepdims=True) + smoothing)
-        theta_R[~n_r.any(axis=(1, 2))] = usual
-        order = np.argsort(-_shares(gamma).sum(axis=0), kind="stable")
-        gamma, theta_R = np.vstack([gamma, alpha]), np.vstack([theta_R, usual])
-        return Estimates(gamma[:, order], theta_R[..., order], np.array(bounds[1:]))
+        given, log_beta = variational_em.by_user(data), variational_em.expected_log(found.gamma)
+        _, n_r, _ = variational_em.expected_counts(given, log_beta, found.theta_R)
+        gamma = np.tile(found.alpha, (ratings.n_users + 1, 1))
+        theta_R = shares(n_r.sum(axis=0, keepdims=True) + smoothing).repeat(ratings.n_items + 1, 0)
+        gamma[users], theta_R[items] = found[:2]
+        order = np.argsort(-shares(found.gamma).sum(axis=0), kind="stable")
+        return Estimates(gamma[:, order], theta_R[..., order], bounds)
 
     def _fold_in(self, ratings: Ratings, users: Array, items: Array) -> Estimates:
         gamma, theta_R, bounds = self._fitted
         gamma, theta_R = _grown(gamma, ratings.n_users), _grown(theta_R, ratings.n_items)
-        gamma[users] = 1  # from her old mix, a group that she had left could never win her back
-        theirs = np.isin(ratings.users, users) | np.isin(ratings.items, items)
-        given = _by_user(ratings.take(theirs))
-        for _ in range(FOLD_IN_STEPS):
-            n_u, n_r, _ = expected_counts(given, gamma[:-1], theta_R[:-1])
-            gamma[users] = gamma[-1] + n_u[users]
-            theta_R[items] = _shares(n_r[items] + self._smoothing)
+        users, items = np.unique(users), np.unique(items)
+        of_users, of_items = ratings.rows_of("user", users), ratings.rows_of("item", items)
+        of_items = of_items.take(~np.isin(of_items.users, users))
+        u, d, r = map(np.concatenate, zip(of_users, of_items, strict=True))
+        order = np.argsort(u, kind="stable")
+        (raters, u), (rated, d) = (np.unique(ids[order], return_inverse=True) for ids in (u, d))
+        gamma[raters], theta_R[rated] = variational_em.fold_in(
+            Triplets(u, d, r[order], len(raters), len(rated), theta_R.shape[1]),
+            variational_em.Point(gamma[raters], theta_R[rated], gamma[-1]),
+            np.searchsorted(raters, users),
+            np.searchsorted(rated, items),
+            self._smoothing,
+        )
         return Estimates(gamma, theta_R, bounds)
 
     def _proba(self, users: Array, items: Array) -> Array:
@@ -160,10 +189,10 @@ class VariationalURP(ShowsGroups):
         proba = np.zeros((len(users), theta_R.shape[1]))
         for k in range(gamma.shape[1]):
             proba += gamma[users, k, None] * theta_R[items, :, k]
-        return _shares(proba)
+        return shares(proba)
 
     def _scores(self, users: Array) -> Array:
-        return _shares(self._fitted.gamma[users]) @ (self._worth @ self._fitted.theta_R[:-1]).T
+        return shares(self._fitted.gamma[users]) @ (self._worth @ self._fitted.theta_R[:-1]).T
 
     def _draw_expectations(self, users: Array, items: Array, values: Array, n_draws: int) -> Array:
         gamma, theta_R, _ = self._fitted
@@ -177,7 +206,7 @@ class VariationalURP(ShowsGroups):
         return users, is_rated * users.sum() / is_rated.sum()  # θ_R does not say by how many
 
     def _profiles(self, side: str) -> Array:
-        users, items = _shares(self._fitted.gamma[:-1]), self._fitted.theta_R[:-1]
+        users, items = shares(self._fitted.gamma[:-1]), self._fitted.theta_R[:-1]
         own, other = (users, items) if side == "user" else (items, users)
         other = other.reshape(-1, users.shape[1])
         # The predictions are own @ other.T, and the small factor of a QR keeps their distances.
@@ -187,54 +216,6 @@ class VariationalURP(ShowsGroups):
     @property
     def _smoothing(self) -> float:
         return max(check_number("smoothing", self.smoothing, 0, 1e6), TINY)
-
-
-def expected_counts(given: csr_array, gamma: Array, theta_R: Array) -> tuple[Array, Array, float]:
-    """The counts of (12) and (13) under φ_n(u*) ∝ exp E[log β_U(u_n)_u*] θ_R(u*, d_n)_{r_n}.
-
-    φ is a user's row times a rating's row, so only its normaliser is formed for each rating. The
-    sum of their logs, which is the ratings' part of the bound, is returned too.
-    """
-    by_user, by_rating = np.exp(_expected_log(gamma)), theta_R.reshape(-1, gamma.shape[1])
-    normaliser, lengths = np.zeros(given.nnz), np.diff(given.indptr)
-    for of_user, of_rating in zip(by_user.T, by_rating.T, strict=True):
-        normaliser += of_user.repeat(lengths) * of_rating.take(given.indices)
-    weights = csr_array((1 / normaliser, given.indices, given.indptr), given.shape)
-    n_u, n_r = by_user * (weights @ by_rating), by_rating * (weights.T @ by_user)
-    return n_u, n_r.reshape(theta_R.shape), np.log(normaliser).sum()
-
-
-def divergence(gamma: Array, alpha: Array) -> float:
-    """Σ_u KL(Dir(γ(u)) ‖ Dir(α_U)): what the bound charges for leaving the prior."""
-    normalisers = gammaln(gamma.sum(axis=1)) - gammaln(alpha.sum())
-    terms = gammaln(alpha) - gammaln(gamma) + (gamma - alpha) * _expected_log(gamma)
-    return normalisers.sum() + terms.sum()
-
-
-def improve_alpha(alpha: Array, gamma: Array) -> Array:
-    """Minka's fixed-point step for a Dirichlet: Ψ(new α_k) = Ψ(Σ α) + mean_u E[log β_U(u)_k]."""
-    target = digamma(alpha.sum()) + _expected_log(gamma).mean(axis=0)
-    new = 1 / np.logaddexp(0, -target)  # close to the inverse of Ψ, which Newton's method finds
-    for _ in range(6):
-        new -= (digamma(new) - target) / polygamma(1, new)
-    return new
-
-
-def _by_user(ratings: Ratings) -> csr_array:
-    """An entry for each rating, in its user's row and the column of its item and value."""
-    N_R = len(ratings.classes)
-    columns = ratings.items.astype(np.intp) * N_R + ratings.values
-    starts = np.searchsorted(ratings.users, np.arange(ratings.n_users + 1))
-    shape = ratings.n_users, ratings.n_items * N_R
-    return csr_array((np.ones(len(ratings), bool), columns, starts), shape)
-
-
-def _expected_log(gamma: Array) -> Array:
-    return digamma(gamma) - digamma(gamma.sum(axis=1, keepdims=True))
-
-
-def _shares(counts: Array) -> Array:
-    return counts / counts.sum(axis=1, keepdims=True)
 
 
 def _grown(rows: Array, n_ids: int) -> Array:
