@@ -71,7 +71,9 @@ def test_equation_2_by_hand():
 
 def test_the_reported_distance_is_equation_2_between_the_chains():
     X = all_pairs(range(2), range(3))
-    model = quick(twoway.TwoWay, True, n_chains=3, max_kept=24).fit(X, [1, 0, 1, 0, 0, 1])
+    model = quick(twoway.TwoWay, True, n_chains=3, max_kept=24, **groups(twoway.TwoWay, 4, 2)).fit(
+        X, [1, 0, 1, 0, 0, 1]
+    )
     chains = combinations(model.sample_proba(X).mean(axis=1), 2)
     expected = np.mean([1 - np.sqrt(p * q).sum(axis=1) for p, q in chains])
     assert expected > 0
@@ -79,7 +81,9 @@ def test_the_reported_distance_is_equation_2_between_the_chains():
 
 
 def test_sampling_goes_on_until_the_chains_agree():
-    model = quick(twoway.TwoWay, True, hellinger_tol=1e-4, max_kept=20).fit(*two_blocs(5, 4))
+    model = quick(
+        twoway.TwoWay, True, hellinger_tol=1e-4, max_kept=20, **groups(twoway.TwoWay, 4, 2)
+    ).fit(*two_blocs(5, 4))
     run = model.convergence_
     assert run.converged
     assert run.n_sweeps > 40
@@ -110,7 +114,9 @@ def test_the_published_run_tempers_100_of_its_150_sweeps_of_burn_in(monkeypatch)
     ],
 )
 def test_as_published_samples_the_priors_of_the_groups_between_1_and_10(estimator, sampled):
-    traces = quick(estimator, True).fit(*two_blocs(5, 4)).convergence_.traces
+    traces = (
+        quick(estimator, True, **groups(estimator, 3, 2)).fit(*two_blocs(5, 4)).convergence_.traces
+    )
     alphas = traces.drop(columns="log_likelihood")
     assert {name for name in alphas if alphas[name].nunique() > 1} == sampled
     assert alphas.stack().between(1, 10).all()

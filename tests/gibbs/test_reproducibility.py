@@ -90,7 +90,9 @@ def test_neither_n_jobs_nor_the_order_of_rows_changes_a_result(estimator, publis
 
 def test_threads_that_share_a_large_sweep_change_nothing():
     data = twoway.Ratings.from_matrix(default_rng(0).integers(2, size=(1100, 1000)))
-    model = quick(twoway.TwoWay, True, n_chains=1, n_burn_in=1, n_samples=2)
+    model = quick(
+        twoway.TwoWay, True, n_chains=1, n_burn_in=1, n_samples=2, **groups(twoway.TwoWay, 4, 2)
+    )
     assert_array_equal(*(predictions(model.set_params(n_jobs=n).fit(data)) for n in (1, 3)))
 
 

@@ -12,7 +12,7 @@ gibbs = pytest.mark.parametrize("estimator", GIBBS)
 presets = pytest.mark.parametrize("published", [False, True], ids=["default", "published"])
 PRIORS = "alpha_user", "alpha_item", "alpha_rating", "alpha_group"
 BAD = {
-    "n_user_groups": [0, -1, 257, 2.5, "3", True],
+    "n_user_groups": [0, -1, 257, 2.5, "3", "validated", True],
     "n_item_groups": [0, 257],
     "backend": ["fats", None],
     "n_chains": [0, None],

@@ -83,14 +83,10 @@ def test_tables_rankings_and_distances_match_the_predictions(model, senate):
     table = model.predict_rating(pairs).reshape(senate.n_users, -1)
     latent = model.latent_groups()
     assert np.allclose(latent.user_groups @ latent.rating_table, table)
-    best = model.recommend(senate.user_ids[0], 1, exclude_seen=False)
+    best = model.recommend(senate.user_ids[0], 1, exclude_seen=False, by="rating")
     assert best.probability[0] == pytest.approx(table[0].max())
-    for rows, near in (
-        (table, model.similar_users(senate.user_ids[0], 3)),
-        (table.T, model.similar_items(senate.item_ids[0], 3)),
-    ):
-        distances = np.sqrt(((rows[1:] - rows[0]) ** 2).mean(axis=1))
-        assert np.allclose(near.distance, np.sort(distances)[:3])
+    for side, rows in ("user", table), ("item", table.T):
+        assert np.allclose(model._distances(side, 0), np.sqrt(((rows - rows[0]) ** 2).mean(axis=1)))
 
 
 def test_unknown_ids_get_the_population(model, senate):

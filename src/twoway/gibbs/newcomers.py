@@ -20,6 +20,7 @@ from twoway.reference.notation import Array, Triplets
 # An id is inferred again once this share of its ratings is pending. That bounds both how far its
 # predictions lag, and the work that a new rating causes in the long run.
 MOST_PENDING = 0.01
+MOST_PENDING_ALONE = 0.001  # for an id that all the new ratings are by, or of
 N_SWEEPS = 20
 
 
@@ -38,8 +39,8 @@ class FoldIn:
         posterior = posterior._replace(users=users, items=items)
         # Newcomers come first, since the ids that they met are judged by their new rows.
         for newcomers_only in True, False:
-            for side in 0, 1:
-                due = _due(posterior.users)
+            for side, ids in enumerate(new_rows):
+                due = _due(posterior.users, ids)
                 due = due[posterior.users.is_newcomer(due)] if newcomers_only else due
                 if len(due):
                     posterior = self._update(posterior, side, due)
@@ -108,9 +109,7 @@ def sample_rows(
     s = np.arange(S)[:, None]
     owners = ((data.u * np.intp(S) + s) * V + data.r % np.intp(V)).ravel()
     copies = owners, (column * S + s).ravel(), np.tile(data.r, S)
-    copied = module.prepare(
-        Triplets(*copies, rows.size // K, len(rated) * S, data.N_R)
-    )
+    copied = module.prepare(Triplets(*copies, rows.size // K, len(rated) * S, data.N_R))
     shape = (n_users, S, 1, K) if grouped else (n_users, S, -1, data.N_R)
     beta_U = (rows / side.scale).reshape(shape)
     for _ in range(N_SWEEPS):
@@ -122,7 +121,7 @@ def sample_rows(
     return compact(weights / weights.sum(axis=-1, keepdims=True)).reshape(rows.shape)
 
 
-def _due(side: Side) -> Array:
+def _due(side: Side, new_rows: Array) -> Array:
     """The ids to infer again.
 
     A row from the fit also stays while its pending ratings would move it by less than the noise of
@@ -132,7 +131,9 @@ def _due(side: Side) -> Array:
     counts, share = side.counts[ids], side.pending[ids] / side.counts[ids]
     noise = np.sqrt(2 / counts / len(side.alpha))
     is_from_fit = (side.folded_row[ids] < 0) & ~side.is_newcomer(ids)
-    return ids[share > np.maximum(MOST_PENDING, is_from_fit * noise)]
+    is_alone = (ids == new_rows.min(initial=len(side))) & (ids == new_rows.max(initial=-1))
+    most = np.where(is_alone, MOST_PENDING_ALONE, MOST_PENDING)
+    return ids[share > np.maximum(most, is_from_fit * noise)]
 
 
 def _with_pending(side: Side, n_ids: int, ids: Array) -> Side:

@@ -19,6 +19,7 @@ from twoway.reference.notation import MAX_GROUPS, Triplets
 
 MAX_SWEEPS = 20_000  # footnote 5
 MOST_EXTENSION = 8  # a run whose length follows the data may sample this many times as long
+MANY_VALUES = 11  # with more, θ_R is too uncertain for a longer run to help
 WHILE_VALIDATING = 5  # groups on a side whose turn has not come
 AS_PUBLISHED = {
     "n_chains": 3,
@@ -117,7 +118,8 @@ def make_plan(settings: dict[str, Any], data: Triplets, spec: Specification) -> 
     n_kept = count("max_kept", max(default_kept(size, n_groups), n_chains), least=n_chains)
     tolerance = number("hellinger_tol", 0, 1, None)
     n_burn_in = count("n_burn_in", n_sweeps // 3, least=0)
-    most_sweeps = n_burn_in + n_samples * (1 if settings["n_samples"] else MOST_EXTENSION)
+    may_extend = settings["n_samples"] is None and data.N_R <= MANY_VALUES
+    most_sweeps = n_burn_in + n_samples * (MOST_EXTENSION if may_extend else 1)
     if tolerance is not None:
         most_sweeps = max(n_burn_in + n_samples, MAX_SWEEPS)
     # Bytes: two float32 copies of each kept sample, each chain's working arrays, and the ratings.

@@ -101,11 +101,13 @@ class Posterior(NamedTuple):
         """What a user's ratings of these items are judged by: their `by_group` and audiences.
 
         An item counts as the fit left it, so that what is learned of a user does not depend on
-        what was folded in before. Only one that is mostly new since then counts as it is now.
+        what was folded in before. Only one that is mostly new since then counts as it is now, less
+        one rating's share, or a user and an item would each confirm what they told the other.
         """
         side, rows = self.items, self.items.fitted_row[items]
         samples, is_new = side.fitted.means[rows], side.is_newcomer(items)
-        samples[is_new] = side[items[is_new]]
+        of_others = 1 - 1 / side.counts[items[is_new], None, None]
+        samples[is_new] += of_others * (side[items[is_new]] - samples[is_new])
         return by_group(samples, self.table), side.audience[rows]
 
     def candidate_weights(self, users: Array, theirs: Triplets) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from twoway.gibbs.chain import Chain
 from twoway.gibbs.convergence import History, between_chains, hellinger
-from twoway.gibbs.plan import Plan
+from twoway.gibbs.plan import MANY_VALUES, Plan
 from twoway.reference.notation import Array
 
 MAX_DRIFT = 0.005  # about what the run's noise may add to the log-loss of a rating
@@ -15,7 +15,6 @@ MAX_DRIFT = 0.005  # about what the run's noise may add to the log-loss of a rat
 LEAST_SWEEPS_FROM_SPECTRAL, LEAST_SWEEPS_FROM_RANDOM = 8, 40
 MAX_RISE = 0.015  # in the log-likelihood per rating, from the first half to the second
 PATIENCE = 5000  # sweeps, for chains whose distance has stopped falling
-MANY_VALUES = 11  # as on a scale from 0 to 10
 
 
 def advice(plan: Plan, history: History, n_values: int) -> str:
@@ -23,8 +22,8 @@ def advice(plan: Plan, history: History, n_values: int) -> str:
     if n_values > MANY_VALUES:
         return (
             f"The predictions have not settled, because the ratings take {n_values} values and this"
-            " model learns the probability of each apart from its neighbours'. Use TwoWayFactors,"
-            " which knows their order, or round them to about ten values."
+            " model learns the probability of each separately. If they have an order, use"
+            " TwoWayFactors, or round them to about ten values."
         )
     if plan.hellinger_tol is not None:
         return (

@@ -87,7 +87,9 @@ def fold_in(
     return gamma, theta_R
 
 
-def expected_counts(given: csr_array, log_beta: Array, theta_R: Array) -> tuple[Array, Array, float]:
+def expected_counts(
+    given: csr_array, log_beta: Array, theta_R: Array
+) -> tuple[Array, Array, float]:
     """The counts of (12) and (13) under φ_n(u*) ∝ exp E[log β_U(u_n)_u*] θ_R(u*, d_n)_{r_n}.
 
     φ is a user's row times a rating's row, so only its normaliser is formed for each rating. The

@@ -177,8 +177,7 @@ class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
         with progress_bar(self.progress, n_sweeps, "sweep") as bar, Ticker(bar) as tick:
             posterior = fitting.fit(data, ratings.worth, plan, seed, self.n_jobs, tick)
         if not posterior.history.converged:
-            n_values = 0 if ratings.worth is None else data.N_R  # only a scale can be rounded
-            message = advice(plan, posterior.history, n_values)
+            message = advice(plan, posterior.history, data.N_R)
             warnings.warn(message, ConvergenceWarning, stacklevel=6)
         return posterior
 

@@ -169,14 +169,13 @@ class VariationalURP(ShowsGroups, RanksByPicks):
     def _fold_in(self, ratings: Ratings, users: Array, items: Array) -> Estimates:
         gamma, theta_R, bounds = self._fitted
         gamma, theta_R = _grown(gamma, ratings.n_users), _grown(theta_R, ratings.n_items)
-        users, items = np.unique(users), np.unique(items)
-        of_users, of_items = ratings.rows_of("user", users), ratings.rows_of("item", items)
-        of_items = of_items.take(~np.isin(of_items.users, users))
-        u, d, r = map(np.concatenate, zip(of_users, of_items, strict=True))
-        order = np.argsort(u, kind="stable")
-        (raters, u), (rated, d) = (np.unique(ids[order], return_inverse=True) for ids in (u, d))
+        users = np.unique(users)
+        # All their items are fitted again, since each took these users for what they seemed then.
+        items = np.unique(ratings.rows_of("user", users).items)
+        u, d, r = ratings.rows_of("item", items)
+        (raters, u), (rated, d) = (np.unique(ids, return_inverse=True) for ids in (u, d))
         gamma[raters], theta_R[rated] = variational_em.fold_in(
-            Triplets(u, d, r[order], len(raters), len(rated), theta_R.shape[1]),
+            Triplets(u, d, r, len(raters), len(rated), theta_R.shape[1]),
             variational_em.Point(gamma[raters], theta_R[rated], gamma[-1]),
             np.searchsorted(raters, users),
             np.searchsorted(rated, items),
