@@ -21,7 +21,7 @@ def test_at_full_rank_the_fits_are_those_of_the_ridge_regression():
     gram = X.T * np.sqrt(n_u.mean() / n_u) @ X
     coefficients = model.coefficients(model.user_vectors(picks), n_u)
     for user in 0, 100:
-        penalty = model.penalty * (1 + (n_u.mean() / 3 / n_u[user]) ** 2)
+        penalty = model.penalty * (1 + 3 * n_u.mean() / n_u[user] ** 2)
         ridge = penalty * np.diag(X.sum(axis=0) + regression.BASE_PENALTY)
         fits = model.item_vectors(np.arange(120)) @ coefficients[user]
         assert_allclose(fits, X[user] @ np.linalg.solve(gram + ridge, gram), atol=1e-5)

@@ -23,13 +23,11 @@ def fold_in(
         counts = w * sizes
         if iteration.method == "em":
             counts[old.n_items :] = iteration.beta
-        # An item that nobody had selected says nothing of its user's cluster.
+        # An item that came after the fit says nothing of a cluster, or its first users would rule.
         w[~is_selected] = 1 / len(new)
-        sizes -= p[before.users].sum(axis=0)
         p[users] = iteration.preferences(S, w[items], p[-1])
-        sizes += p[now.users].sum(axis=0)
         for (u, a, _), sign in (now, 1), (before, -1):
             np.add.at(counts, a, sign * normalize(p[u] * w[a], OVER_CLUSTERS))
-        w[:] = normalize(counts.clip(0), OVER_ITEMS)
-    is_selected[items] = True
+        counts = counts.clip(0)
+        w[:], sizes[:] = normalize(counts, OVER_ITEMS), counts.sum(axis=0)
     return clusters._replace(p=all_p, w=all_w, sizes=all_sizes, is_selected=is_selected)

@@ -26,7 +26,7 @@ class Clusters(NamedTuple):
     w: Array  # [start, item, c]
     changes: Array  # the size of each update, from the first start
     sizes: Array  # [start, c]: how many of the selections each cluster gave
-    is_selected: Array  # [item]
+    is_selected: Array  # [item], at the fit
     regression_weight: float = 0.0  # the share of `mixture.regression` in the predictions
 
     @classmethod

@@ -14,7 +14,7 @@ vectors solve this for every λ at once, and need no items × items table:
 
 A few picks are a noisy sample of what a user will pick, so her penalty is larger:
 
-    λ_u = λ (1 + (n̄ / 3 n_u)²)
+    λ_u = λ (1 + 3 n̄ / n_u²)
 
 Under a small penalty an item mostly predicts itself, with the coefficient h_a = Σ_k V_ak² e_k /
 (e_k + λ), which leaves too little to the others. EASE forbids that, and its solution is the fit
@@ -82,7 +82,7 @@ class Regression(NamedTuple):
 
     def coefficients(self, vectors: Array, counts: Array) -> Array:
         """z_uk / (e_k + λ_u), for users with these vectors and numbers of picks."""
-        penalties = self.penalty * (1 + (self.mean_count / 3 / np.maximum(counts, 1)) ** 2)
+        penalties = self.penalty * (1 + 3 * self.mean_count / np.maximum(counts, 1) ** 2)
         return (vectors / (self.variances + penalties[:, None])).astype(np.float32)
 
     def chances(self, vectors: Array, counts: Array) -> Array:
