@@ -10,7 +10,7 @@ from twoway.paper import NAMES
 
 PAGE = Path(__file__).parents[2] / "docs" / "paper.md"
 TEXT = PAGE.read_text("utf-8")
-LINKS = dict(re.findall(r"^\[(notebook \d)\]: (.+)$", TEXT, re.MULTILINE))
+LINKS = dict(re.findall(r"^\[(lesson \d)\]: (.+)$", TEXT, re.MULTILINE))
 
 
 def rows(label):
