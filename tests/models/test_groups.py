@@ -92,6 +92,12 @@ def test_no_more_groups_are_shown_than_were_asked_for(estimator, clear):
     assert all(memberships.shape[1] <= 2 for memberships in shown(model))
 
 
+def test_a_model_that_chose_its_own_numbers_of_groups_shows_them():
+    model = twoway.TwoWay.as_published(n_samples=40, hellinger_tol=None, random_state=10)
+    model.set_params(start="spectral").fit(planted(np.eye(2), 30, 20))
+    assert model.rating_table_.shape == (2, 2)
+
+
 def test_the_table_has_the_blocks_chances(model):
     users, items = (each.idxmax(axis=1) for each in shown(model))
     table = model.rating_table_.loc[users[:4], items[:3]]

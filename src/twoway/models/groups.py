@@ -1,5 +1,6 @@
 """The groups that a model shows, as tables. `blocs.py` has the rule that finds them."""
 
+from numbers import Integral
 from typing import ClassVar, Literal
 from weakref import WeakKeyDictionary
 
@@ -215,7 +216,8 @@ def _bloc_finder(model: ShowsGroups) -> BlocFinder:
         return np.atleast_2d(np.cov(values, aweights=shares, bias=True))
 
     settings = model._state.settings
-    most = [min(settings.get(f"n_{s}_groups") or MOST_BY_DEFAULT, MOST_SHOWN) for s in SIDES]
+    asked = [settings.get(f"n_{side}_groups") for side in SIDES]
+    most = [min(int(n), MOST_SHOWN) if isinstance(n, Integral) else MOST_BY_DEFAULT for n in asked]
     n_chains = settings.get("n_chains", 1)
     n_sets = min(n_chains, 6) if n_chains > 1 else 4  # a lone chain is compared with its quarters
     return BlocFinder(draw, covariance, model._rating_counts(), most, n_sets)
