@@ -121,10 +121,16 @@ def neighbours():
     for name, make in {**OURS, "IterativeMixture": twoway.IterativeMixture}.items():
         data = stars.pairs if name == "IterativeMixture" else stars
         first, second = (
-            [(film, other) for film in counts.index[:100] for other in model.similar_items(film).item]
+            [
+                (film, other)
+                for film in counts.index[:100]
+                for other in model.similar_items(film).item
+            ]
             for model in (make(random_state=seed).fit(data) for seed in (0, 1))
         )
-        overlap = np.mean([len(genres[a] & genres[b]) / len(genres[a] | genres[b]) for a, b in first])
+        overlap = np.mean(
+            [len(genres[a] & genres[b]) / len(genres[a] | genres[b]) for a, b in first]
+        )
         fewest = min(counts[other] for _, other in first)
         rows.append([name, overlap, len(set(first) & set(second)) / len(first), fewest])
     columns = "model", "genre overlap", "the same for two seeds", "fewest ratings of a neighbour"

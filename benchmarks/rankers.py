@@ -14,7 +14,9 @@ class Ranker(Recommender):
             is_like = ratings.worth > (ratings.worth.min() + ratings.worth.max()) / 2
             ratings = ratings.take(is_like[ratings.values])
         ones = np.ones(len(ratings), np.float32)
-        return csr_matrix((ones, (ratings.users, ratings.items)), (ratings.n_users, ratings.n_items))
+        return csr_matrix(
+            (ones, (ratings.users, ratings.items)), (ratings.n_users, ratings.n_items)
+        )
 
     def _scores(self, users):
         by_user, by_item = self._fitted

@@ -33,7 +33,10 @@ def test_folding_in_moves_picks_from_one_item_vector_to_another():
     # Item 7's picks move to a new item, and their users' vectors lose item 7's part.
     moved = np.c_[theirs * (np.arange(120) != 7), theirs[:, 7]]
     folded = model.fold_in(csr_array(theirs), csr_array(moved))
-    (before,), (old, new) = model.item_vectors(np.array([7])), folded.item_vectors(np.array([7, 120]))
+    (before,), (old, new) = (
+        model.item_vectors(np.array([7])),
+        folded.item_vectors(np.array([7, 120])),
+    )
     assert_allclose(old, 0, atol=1e-4)
     assert np.corrcoef(new[:4], before[:4])[0, 1] > 0.99
     assert_allclose(folded.counts[[7, 120]], [0, model.counts[7]], atol=1e-5)
@@ -41,7 +44,9 @@ def test_folding_in_moves_picks_from_one_item_vector_to_another():
 
 def test_picks_made_at_random_are_found_to_say_nothing():
     rng, popularity = np.random.default_rng(0), 1 / np.arange(5, 125)
-    items = [rng.choice(120, 14, replace=False, p=popularity / popularity.sum()) for _ in range(240)]
+    items = [
+        rng.choice(120, 14, replace=False, p=popularity / popularity.sum()) for _ in range(240)
+    ]
     at_random = regression.fit(regression.as_picks(TABLE.user, np.ravel(items), (240, 120)))
     assert at_random.lift < 1.03
     assert regression.fit(PICKS).lift > 2
@@ -57,13 +62,17 @@ def test_a_borrower_shares_equally_among_the_nearest_lenders():
 def test_the_default_blends_but_a_particular_mixture_does_not(monkeypatch):
     log, _ = twoway.datasets.disjoint(600, 240, 60, 4, random_state=0)  # more than 20 clusters
     split = twoway.selection_split(log, random_state=0)
-    default, twenty = (twoway.IterativeMixture(C, random_state=0).fit(split.train) for C in (None, 20))
+    default, twenty = (
+        twoway.IterativeMixture(C, random_state=0).fit(split.train) for C in (None, 20)
+    )
     assert default.regression_weight_ > twenty.regression_weight_ == 0
     assert split.evaluate(default).ndcg > 1.1 * split.evaluate(twenty).ndcg
 
     monkeypatch.setattr("twoway.models.mixture.BLOCK", 2 * 240)
     whole = default.recommend([5, 1, 9], 240, exclude_seen=False).sample(frac=1, random_state=0)
-    assert_allclose(default.predict_selection(whole[["user", "item"]]), whole.probability, atol=1e-6)
+    assert_allclose(
+        default.predict_selection(whole[["user", "item"]]), whole.probability, atol=1e-6
+    )
     assert_allclose(whole.groupby("user").probability.sum(), 1)
 
 

@@ -24,7 +24,7 @@ pytestmark = [short_runs, pytest.mark.filterwarnings("error::twoway.UnknownIdWar
 
 TABLE = by_genre()
 MODELS = {
-    "TwoWayFactors": getattr(twoway,"TwoWayFactors",twoway.TwoWay)(random_state=0, n_jobs=1),
+    "TwoWayFactors": getattr(twoway, "TwoWayFactors", twoway.TwoWay)(random_state=0, n_jobs=1),
     "TwoWay": quick(twoway.TwoWay, n_burn_in=60),
     "VariationalURP": twoway.VariationalURP(2, tol=1e-4, random_state=0),
 }
@@ -84,7 +84,9 @@ def test_items_and_exclude_only_filter_the_list(model):
     whole = model.recommend(3, 120)
     stock, sold = set(range(0, 120, 3)), np.arange(0, 120, 2)
     expected = whole[whole.item.isin(stock) & ~whole.item.isin(sold)][:5]
-    assert_frame_equal(model.recommend(3, 5, items=stock, exclude=sold), expected.reset_index(drop=True))
+    assert_frame_equal(
+        model.recommend(3, 5, items=stock, exclude=sold), expected.reset_index(drop=True)
+    )
     first, second = whole.item[:2]
     assert model.recommend(3, 1, exclude=[str(first), "ghost"]).item.tolist() == [second]
     assert model.recommend(3, items=second).item.tolist() == [second]

@@ -15,7 +15,7 @@ from twoway.models.questions import choose
 pytestmark = short_runs
 
 MODELS = {
-    "TwoWayFactors": getattr(twoway,"TwoWayFactors",twoway.TwoWay)(random_state=0, n_jobs=1),
+    "TwoWayFactors": getattr(twoway, "TwoWayFactors", twoway.TwoWay)(random_state=0, n_jobs=1),
     "TwoWay": quick(twoway.TwoWay, n_burn_in=60),
 }
 both = pytest.mark.parametrize("name", MODELS)
@@ -68,7 +68,9 @@ def test_skips_steer_the_questions_away_from_a_genre(name):
 @pytest.mark.parametrize(("side", "n_ids"), [("item", 120), ("user", 240)])
 def test_nothing_answered_or_skipped_is_asked_again(name, side, n_ids):
     model = fitted(name)
-    ask, other = (model.next_questions, "user") if side == "item" else (model.next_respondents, "item")
+    ask, other = (
+        (model.next_questions, "user") if side == "item" else (model.next_respondents, "item")
+    )
     known = set(model.ratings_.pairs.query(f"{other} == 3")[side]) | {0, 1}
     asked = ask(3, 1000, skip=[0, "1", "ghost"])
     assert asked.columns.tolist() == [side, "information"]

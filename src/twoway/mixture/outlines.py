@@ -60,7 +60,9 @@ class Outlines(NamedTuple):
         """
         shares = np.minimum(self.counts / self.n_others, 1)
         identity = np.eye(self.vectors.shape[1])
-        mean = np.linalg.solve(self.vectors.T @ self.vectors + 1e-6 * identity, shares @ self.vectors)
+        mean = np.linalg.solve(
+            self.vectors.T @ self.vectors + 1e-6 * identity, shares @ self.vectors
+        )
         vectors = _without(self.vectors, mean)  # their products are now covariances
 
         asked = np.r_[answered, skipped]

@@ -127,7 +127,7 @@ class Picks:
         model = self.learned.regression
         n_users = model.counts.sum() / model.mean_count
         vectors = model.item_vectors(np.arange(self.ratings.n_items), BROAD_RANK)
-        moments = vectors / np.sqrt((model.variances[:BROAD_RANK] + 1e-6) * float(n_users))
+        moments = vectors / np.sqrt(model.variances[:BROAD_RANK] * float(n_users))
         return Outlines(moments, model.counts, n_users, model.lift)
 
 

@@ -25,9 +25,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.utils.extmath import randomized_svd
 
 from twoway.arrays import renumber
+from twoway.mixture.eigen import top_eigenpairs
 from twoway.mixture.validation import Trial, hide_some
 from twoway.reference.notation import Array
 
@@ -35,6 +35,7 @@ BASE_PENALTY = 100  # in picks; it keeps the accidents among rare items out of t
 # The λ that are tried, and whether to divide by 1 − h_a. A tie goes to the first.
 CHOICES = *[(penalty, False) for penalty in (2, 1, 4, 0.5, 8, 32, 256)], (0.1, True)
 PRIOR_PICKS = 0.1  # how many of the population's picks are added to each user's
+N_PASSES = 4  # of subspace iteration
 MIN_RANK, MAX_RANK = 32, 256
 MAX_CELLS = 1 << 25  # in the vectors of all users and items; a larger log gets a lower rank
 
@@ -55,7 +56,9 @@ class Regression(NamedTuple):
     changes: Array  # what folding in has added to their c_a, as [changed item, k]
 
     def with_penalty(self, penalty: float, divides: bool) -> "Regression":
-        own = np.einsum("ak,ak,k->a", *[self.directions] * 2, self.variances / (self.variances + penalty))
+        own = np.einsum(
+            "ak,ak,k->a", *[self.directions] * 2, self.variances / (self.variances + penalty)
+        )
         return self._replace(penalty=penalty, gains=1 / (1 - divides * own))
 
     @property
@@ -88,12 +91,15 @@ class Regression(NamedTuple):
     def chances(self, vectors: Array, counts: Array) -> Array:
         """P(a | u) as [user, item]: her fits within [0, 1], scaled to sum to n_u, plus the prior."""
         coefficients = self.coefficients(vectors, counts)
-        fits = np.zeros((len(vectors), len(self.counts)))
-        fits[:, : len(self.scales)] = coefficients * self.variances @ self.directions.T
-        fits[:, : len(self.scales)] *= _inverse(self.scales)
+        coefficients *= (
+            self.total / self.counts.sum()
+        )  # so that a fit stays a chance as picks add up
+        fits = coefficients * self.variances @ self.directions.T
+        fits *= _inverse(self.scales)
+        fits = np.pad(fits, ((0, 0), (0, len(self.counts) - len(self.scales))))
         fits[:, self.changed_items] += coefficients @ self.changes.T
         fits[:, : len(self.gains)] *= self.gains
-        return _as_chances(fits * (self.total / self.counts.sum()), counts, self.counts)
+        return _as_chances(fits, counts, self.counts)
 
     def fold_in(self, before: csr_array, after: csr_array) -> "Regression":
         """Replace some users' picks in the sums c_a and n_a, so the order cannot matter."""
@@ -148,13 +154,12 @@ def decompose(picks: csr_array) -> Regression:
     picks, mean_count = picks[users][:, items], counts.sum() / len(users)
     roots = np.sqrt(_weights(picks, mean_count), dtype=np.float32)
     scaled = csr_array(picks * roots[:, None] * scales[items])
-    rank = min(np.clip(MAX_CELLS // sum(scaled.shape), MIN_RANK, MAX_RANK), *scaled.shape)
-    _, spreads, vectors = randomized_svd(scaled, rank, n_iter=3, random_state=0)
-    directions = np.zeros((len(counts), rank), np.float32)
-    directions[items] = vectors.T
+    variances, vectors = _components(scaled)
+    directions = np.zeros((len(counts), len(variances)), np.float32)
+    directions[items] = vectors
     return Regression(
         directions=directions,
-        variances=spreads**2,
+        variances=variances,
         scales=scales,
         mean_count=mean_count,
         total=counts.sum(),
@@ -163,8 +168,23 @@ def decompose(picks: csr_array) -> Regression:
         lift=1.0,
         counts=counts,
         changed_items=np.empty(0, int),
-        changes=np.empty((0, rank)),
+        changes=np.empty((0, len(variances))),
     )
+
+
+def _components(scaled: csr_array) -> tuple[Array, Array]:
+    """e and V. The iteration runs on the side that has fewer ids."""
+    few_users = scaled.shape[0] < scaled.shape[1]
+    wide = scaled if few_users else scaled.T
+    rank = np.clip(MAX_CELLS // sum(scaled.shape), MIN_RANK, MAX_RANK)
+
+    def times(columns: Array) -> Array:
+        return wide @ (wide.T @ np.ascontiguousarray(columns, np.float32))
+
+    values, vectors = top_eigenpairs(times, wide.shape[0], rank, N_PASSES, np.random.default_rng(0))
+    kept = np.flatnonzero(values > 1e-5 * values[-1])[::-1]  # the rest is rounding
+    values, vectors = values[kept], vectors[:, kept]
+    return values, scaled.T @ (vectors / np.sqrt(values)) if few_users else vectors
 
 
 def _weights(picks: csr_array, mean_count: float) -> Array:
@@ -178,10 +198,11 @@ def _used_columns(picks: csr_array) -> tuple[Array, csr_array]:
 
 def _as_chances(fits: Array, user_counts: Array, item_counts: Array) -> Array:
     np.clip(fits, 0, 1, out=fits)
-    fits *= (user_counts * _inverse(fits.sum(axis=1)))[:, None]
-    fits += PRIOR_PICKS * item_counts / item_counts.sum()
-    fits /= fits.sum(axis=1, keepdims=True)
-    return fits
+    sums = fits.sum(axis=1, dtype=float)
+    totals = np.where(sums > 0, user_counts, 0) + PRIOR_PICKS
+    chances = fits * (user_counts * _inverse(sums) / totals)[:, None]
+    chances += np.outer(PRIOR_PICKS / totals, item_counts / item_counts.sum())
+    return chances
 
 
 def _inverse(values: Array) -> Array:

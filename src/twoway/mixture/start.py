@@ -6,16 +6,15 @@ correlations are never formed: all that is needed is their product with a few co
 
 import numpy as np
 from numpy.random import Generator
-from scipy.linalg import qr
 from scipy.sparse import csr_array
 from sklearn.cluster import KMeans
 
+from twoway.mixture.eigen import top_eigenpairs
 from twoway.reference.iterative_mixture import OVER_ITEMS, Selections, normalize
 from twoway.reference.notation import Array
 
 MOST_BY_DEFAULT = 20  # clusters
 N_PASSES = 6  # of subspace iteration
-N_SPARE = 10  # further vectors, which speed its convergence
 N_DRAWS = 30_000  # of items, the popular ones more often, which place the clusters' centres
 
 
@@ -38,14 +37,6 @@ class Correlations:
         together = self.chosen.T @ (self.chosen @ X) / self.n
         return (together - np.outer(self.mean, self.mean @ X)) / self.spread
 
-    def top_eigenpairs(self, k: int, rng: Generator) -> tuple[Array, Array]:
-        """The k largest eigenvalues, in rising order, and their vectors."""
-        basis = rng.standard_normal((self.m, min(k + N_SPARE, self.m)))
-        for _ in range(N_PASSES):
-            basis, _ = qr(self @ basis, mode="economic", check_finite=False)
-        values, vectors = np.linalg.eigh(basis.T @ (self @ basis))
-        return values[-k:].clip(0), basis @ vectors[:, -k:]
-
     def noise_level(self) -> float:
         """The largest eigenvalue to expect if the items were independent (Marchenko-Pastur)."""
         diagonal = self.variance / self.spread[:, 0] ** 2
@@ -55,7 +46,7 @@ class Correlations:
 def pearson_starts(S: Selections, C: int | None, n_starts: int, rng: Generator) -> Array:
     """Several w_0, as [start, a, c]. Each groups the items into C cores, and then softens them."""
     R = Correlations(S)
-    values, vectors = R.top_eigenpairs(C or MOST_BY_DEFAULT, rng)
+    values, vectors = top_eigenpairs(R.__matmul__, S.m, C or MOST_BY_DEFAULT, N_PASSES, rng)
     if C is None:  # C clusters differ in C - 1 directions
         C = int(np.clip(np.sum(values > R.noise_level()) + 1, 2, MOST_BY_DEFAULT))
     points = (vectors * np.sqrt(values))[:, -C:]

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from twoway.arrays import best_in_each_row
+from twoway.arrays import best_in_each_row, places_in_runs
 from twoway.mixture.borrowing import borrowing_matrix
 from twoway.mixture.outlines import Outlines
 from twoway.mixture.picks import Picks
@@ -14,6 +14,8 @@ from twoway.models.rating_model import RatingModel
 from twoway.ratings import Ratings
 from twoway.reference.notation import Array
 from twoway.storage.mixture import PICKS
+
+ENTRY = np.dtype([("row", int), ("code", int), ("expected", float), ("score", float)])
 
 
 class KnowsPicks(Recommender):
@@ -78,20 +80,24 @@ class RanksByPicks(KnowsPicks, RatingModel):
             return super()._best(users, is_allowed, n, by)
         values = np.column_stack([self._worth, self._is_like])
         chances = np.where(is_allowed, self._pick_chances(users), -np.inf)
-        expected, scores = np.empty(chances.shape), np.full(chances.shape, -np.inf)
 
-        def score(rows: Array, items: Array) -> None:
-            expected[rows, items], likes = (self._proba(users[rows], items) @ values).T
-            scores[rows, items] = chances[rows, items] * likes
+        def scored(rows: Array, items: Array) -> Array:
+            expected, likes = (self._proba(users[rows], items) @ values).T
+            return np.rec.fromarrays([rows, items, expected, chances[rows, items] * likes], ENTRY)
+
+        def best(entries: Array) -> Array:
+            entries = entries[np.lexsort((entries["code"], -entries["score"], entries["row"]))]
+            return entries[places_in_runs(entries["row"]) < n]
 
         # A score is at most the chance of a pick, so few items need their ratings predicted: the
-        # likeliest picks, and then any whose chance beats the n-th best score among those.
-        score(*best_in_each_row(chances, 4 * n))
-        place = -min(n, self.ratings_.n_items)
-        to_beat = np.partition(scores, place, axis=1)[:, [place]]
-        score(*np.nonzero((chances > to_beat) & (scores == -np.inf)))
-        rows, items = best_in_each_row(scores, n)
-        return rows, items, {self._score_name: expected[rows, items], "score": scores[rows, items]}
+        # likeliest picks, and then any whose chance beats the worst score that those put on a list.
+        likeliest = best_in_each_row(chances, 4 * n)
+        found, to_beat = best(scored(*likeliest)), np.full(len(users), np.inf)
+        np.minimum.at(to_beat, found["row"], found["score"])
+        chances[likeliest] = -np.inf
+        found = best(np.r_[found, scored(*np.nonzero(chances > to_beat[:, None]))])
+        columns = {self._score_name: found["expected"], "score": found["score"]}
+        return found["row"], found["code"], columns
 
     @property
     def _is_like(self) -> Array:
