@@ -62,13 +62,14 @@ def beside(frame=STARS, **columns):
         "# A survey\n" + WIDE.replace("p10", "# the second day\np10") + "% the end\n",
         "|" + f"{HEAD}\n{'---,' * 5}---\n{BODY}".strip().replace(",", "|").replace("\n", "|\n|"),
         WIDE + WIDE,
+        HEAD + "\n,stars,stars,stars,stars,stars\n" + BODY,
         STARS.T.rename_axis("item").to_csv(),
         "# user,item,rating\n" + BARE,
         "user,item,rating\n" + BARE + "Total,,450\n",
         BARE.replace("p01,Q1", "p01\u200b,\ufeffQ1").replace("p02,Q2", "\u00a0p02,Q\u00ad2"),
         LONG.rename(columns={"user": "id"}).to_csv(index=False),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_read_by_the_rules(text):
     assert rows(read(text)) == RIGHT
@@ -83,6 +84,7 @@ def test_read_by_the_rules(text):
         (beside(overall=STARS.mean(axis=1)), [0]),
         (beside(agreed=RNG.choice(["yes", "no"], N)), [0]),
         (STARS.rename_axis(None).assign(who=STARS.index).to_csv(index=False), [0]),
+        ("user,item,rating\n,,stars\n" + BARE, [0]),
         (BARE + "# p01,Q1,9\n", [0]),
         (WIDE + "p99,99,99,99,99,99\n", [0]),
         (WIDE + "p99,0,0,0,0,0\n", [0]),
@@ -90,7 +92,7 @@ def test_read_by_the_rules(text):
         (LONG.rename(columns={"user": "case_id"}).assign(session=1).to_csv(index=False), [0]),
         (LONG.assign(date="2020-01-02").to_csv(index=False) + "p00,Q1,9,2020-01-01\n", [0]),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_the_advice_leads_to_the_right_result(text, choices):
     assert rows(following(text, *choices)) == RIGHT
@@ -215,6 +217,10 @@ def test_what_numpy_and_scipy_write():
     mmwrite(right, sparse.coo_array((table[:, 2], (table[:, 0] - 1, table[:, 1] - 1))))
     for written in text.getvalue(), right.getvalue().decode():
         assert read(written).to_frame().to_numpy().tolist() == table.tolist()
+
+
+def test_a_number_is_one_id_in_any_notation():
+    assert read("11,1,1\n１１,2,0\n1.1E+01,3,1\n").user_ids.tolist() == [11]
 
 
 def test_frames_and_their_files_agree(tmp_path):

@@ -101,6 +101,8 @@ def as_flags(options: Mapping[str, Any]) -> str:
         if name in ("columns", "ignore") and isinstance(value, list):
             csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
             value = line.getvalue()
+        if name == "header" and not isinstance(value, bool) and value is not ...:
+            name = "header-rows"
         if value is False:
             words.append(NEGATIONS.get(name, f"--no-{name}"))
         elif value is True or value is ...:

@@ -32,6 +32,8 @@ class Ratings:
 
     Make one with `read_ratings`, `from_arrays`, `from_frame` or `from_matrix`.
 
+    Examples
+    --------
     >>> Ratings.from_frame([("ann", "x", "aye"), ("ann", "y", "no"), ("bob", "x", "aye")])
     3 ratings of 2 items by 2 users
       no: 33.3%, aye: 66.7%
@@ -239,13 +241,38 @@ class Ratings:
         return pd.DataFrame({"user": self.user_ids[self.users], "item": self.item_ids[self.items]})
 
     def to_frame(self) -> pd.DataFrame:
-        """A frame with the columns user, item and rating."""
+        """The ratings as a table.
+
+        Returns
+        -------
+        DataFrame
+            With the columns user, item and rating.
+
+        Examples
+        --------
+        >>> Ratings.from_frame([("ann", "x", 5)]).to_frame().to_numpy().tolist()
+        [['ann', 'x', 5]]
+        """
         return self.pairs.assign(rating=self.classes[self.values])
 
-    def take(self, mask: Any) -> Self:
-        """The rows that a mask or positions select, with the same ids, codes and classes."""
-        if not isinstance(mask, slice) and (mask := np.asarray(mask)).dtype != bool:
-            mask = np.sort(np.arange(len(self))[mask if mask.size else slice(0)])
+    def take(self, mask: ArrayLike | slice) -> Self:
+        """Some of the rows, with the same ids, codes and classes.
+
+        Parameters
+        ----------
+        mask : mask, positions or slice
+
+        Returns
+        -------
+        Ratings
+
+        Examples
+        --------
+        >>> Ratings.from_frame([("ann", "x", 1), ("bob", "x", 0)]).take([1]).n_users
+        2
+        """
+        if not isinstance(mask, slice) and (chosen := np.asarray(mask)).dtype != bool:
+            mask = np.sort(np.arange(len(self))[chosen if chosen.size else slice(0)])
         return replace(self, **self._rows.take(mask)._asdict())
 
     def filter(
@@ -253,8 +280,20 @@ class Ratings:
     ) -> Self:
         """Leave out lopsided items and rare users and items, until all that stay meet the bounds.
 
-        An item is lopsided if less than the share `min_minority` of its ratings differ from its
-        commonest one. Roll-call studies often use `min_minority=0.025, min_user_ratings=20`.
+        Parameters
+        ----------
+        min_minority : float
+            The least share of an item's ratings that differ from its commonest, such as 0.025.
+        min_user_ratings, min_item_ratings : int
+
+        Returns
+        -------
+        Ratings
+
+        Examples
+        --------
+        >>> len(Ratings.from_matrix([[1, 1], [1, 0]]).filter(min_minority=0.025))
+        2
         """
         if not 0 <= min_minority < 1:
             raise ValueError(f"min_minority must be a share such as 0.025, not {min_minority!r}.")
@@ -357,11 +396,20 @@ class Ratings:
                 )
         return replace(self, **parts) if parts else self
 
-    def encode(self, y: Any) -> NDArray[np.uint8]:
+    def encode(self, y: "Column | Ratings") -> NDArray[np.uint8]:
         """The position in `classes` of each value, spelled as a class or as the source would.
 
-        `y` may also be another `Ratings`, which leaves no doubt whether a 1 is a star or a yes.
+        Parameters
+        ----------
+        y : array-like or Ratings
+            Another `Ratings` leaves no doubt whether a 1 is a star or a yes.
 
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
         >>> Ratings.from_frame([("a", "x", 5), ("a", "y", 2)], threshold=4).encode([3, 4, "yes"])
         array([0, 1, 1], dtype=uint8)
         """

@@ -93,12 +93,9 @@ def count_header(grid: Grid, has_one: bool) -> int:
         words = {
             cell for cell in over if spell(cell) not in known and not is_value(parse_value(cell))
         }
-        is_corner = (
-            heads_ids(cells[0])
-            and spell(cells[0]) not in known
-            and not any(map(str.isdigit, cells[0]))
-        )
-        if not (len(words) > max(1, len(over) / 2) or (is_corner and not heads_ids(grid.first[0]))):
+        are_units = not cells[0] and bool(over) and words >= set(over)
+        is_corner = heads_ids(cells[0]) and not heads_ids(grid.first[0]) and cells[0].isalpha()
+        if not (len(words) > max(1, len(over) / 2) or are_units or is_corner):
             break
         n_rows += 1
     return n_rows if n_rows > 1 else int(has_one)

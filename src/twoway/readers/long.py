@@ -57,7 +57,7 @@ def read(grid: Grid, roles: Sequence[str], options: Options) -> Table:
     if isinstance(users, pd.Categorical) and isinstance(items, pd.Categorical):
         table = _without_idle_rows(table, [names[k] for k in ids] if header else None)
     with table.naming_lines():
-        _check_ids(table)
+        _check_ids(table, header)
     if options.header is None and not header and "rating" in roles and _starts_oddly(table):
         raise either_header(grid)
     return table
@@ -170,14 +170,15 @@ def _by_position(
     return dict(zip(wanted, range(first, width), strict=False))
 
 
-def _check_ids(table: Table) -> None:
+def _check_ids(table: Table, n_header: int) -> None:
     for what, ids in (("user", table.users), ("item", table.items)):
         if isinstance(ids, pd.Categorical):
             if "\n" in "".join(map(str, ids.categories.tolist())):
                 row = next(row for row, id_ in enumerate(ids) if "\n" in str(id_))
                 raise InputError(f"the {what} id runs over several lines; check its quotes.", row)
             if (gaps := ids.isna()).any():
-                raise InputError(f"the {what} id is missing.", int(gaps.argmax()))
+                advice = {"if it is a header too": {"header": n_header + 1}} if gaps[0] else {}
+                raise InputError(f"the {what} id is missing.", int(gaps.argmax()), advice=advice)
 
 
 def _starts_oddly(table: Table) -> bool:

@@ -21,9 +21,9 @@ from twoway.readers.options import Options
 
 # As written by people, by pandas (7.0), and by NumPy and R (7.000000e+00, 1e+05).
 _WHOLE_NUMBERS = re.compile(
-    r"(?:(?:(?:0|-?[1-9]\d{0,17})(?:\.0+)?|\d(?:\.\d+)?e\+[01]\d)?\n)*+", re.A
+    r"(?:(?:(?:0|-?[1-9]\d{0,17})(?:\.0+)?|\d(?:\.\d+)?[eE]\+[01]\d)?\n)*+", re.A
 )
-_ROUNDED = re.compile(r"(?m)^\d[.,]\d{1,5}E\+\d\d$")
+_ROUNDED = re.compile(r"(?m)^\d[.,]\d{1,5}E\+(0[7-9]|[1-9]\d)$")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _DECIMAL_COMMA = re.compile(r"^([-+]?\d*),(\d{1,2}|\d{4,})$")
 
@@ -83,6 +83,8 @@ def clean(cell: Any) -> str:
     """A cell without the spaces around it, and without characters that nobody can see."""
     if (text := str(cell)).isascii():
         return text.strip()
+    if text.strip().isdecimal():  # in another script
+        return "".join(str(int(digit)) for digit in text.strip())
     return re.sub("[\u00a0\u202f]", " ", _INVISIBLE.sub("", text)).strip().strip("\u200c\u200d")
 
 
