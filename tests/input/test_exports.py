@@ -62,6 +62,13 @@ def beside(frame=STARS, **columns):
         "# A survey\n" + WIDE.replace("p10", "# the second day\np10") + "% the end\n",
         "|" + f"{HEAD}\n{'---,' * 5}---\n{BODY}".strip().replace(",", "|").replace("\n", "|\n|"),
         WIDE + WIDE,
+        WIDE + ",,,,,\nSource: our survey,,,,,\n",
+        LONG.pivot_table(index="user", columns="item").to_csv(),
+        LONG.pivot_table("rating", "user", "item", margins=True).to_csv(),
+        STARS.reset_index().to_csv(index_label="#"),
+        "id,How good?,,,,\n" + WIDE.removeprefix("id"),
+        "# From,To,Weight\n" + BARE,
+        LONG.set_axis(["id", "item", "resp"], axis=1).assign(wave=1).to_csv(index=False),
         HEAD + "\n,stars,stars,stars,stars,stars\n" + BODY,
         STARS.T.rename_axis("item").to_csv(),
         "# user,item,rating\n" + BARE,
@@ -69,7 +76,7 @@ def beside(frame=STARS, **columns):
         BARE.replace("p01,Q1", "p01\u200b,\ufeffQ1").replace("p02,Q2", "\u00a0p02,Q\u00ad2"),
         LONG.rename(columns={"user": "id"}).to_csv(index=False),
     ],
-    ids=range(15),
+    ids=range(22),
 )
 def test_read_by_the_rules(text):
     assert rows(read(text)) == RIGHT
@@ -85,6 +92,7 @@ def test_read_by_the_rules(text):
         (beside(agreed=RNG.choice(["yes", "no"], N)), [0]),
         (STARS.rename_axis(None).assign(who=STARS.index).to_csv(index=False), [0]),
         ("user,item,rating\n,,stars\n" + BARE, [0]),
+        (LONG.rename(columns={"user": "id"}).assign(rater=1).to_csv(index=False), [0]),
         (BARE + "# p01,Q1,9\n", [0]),
         (WIDE + "p99,99,99,99,99,99\n", [0]),
         (WIDE + "p99,0,0,0,0,0\n", [0]),
@@ -92,7 +100,7 @@ def test_read_by_the_rules(text):
         (LONG.rename(columns={"user": "case_id"}).assign(session=1).to_csv(index=False), [0]),
         (LONG.assign(date="2020-01-02").to_csv(index=False) + "p00,Q1,9,2020-01-01\n", [0]),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_the_advice_leads_to_the_right_result(text, choices):
     assert rows(following(text, *choices)) == RIGHT
@@ -185,9 +193,11 @@ def test_a_time_that_could_be_either_is_refused():
         (HEAD, "no ratings"),
         ("1.23457E+11,x,1\n1.23457E+11,y,0\n", "rounded"),
         (LONG.to_csv(header=False), "first three columns"),
-        ("id,wave,item,rating\n1,1,x,1\n1,2,y,0\n", "cannot tell"),
+        ("id,visit,item,rating\n1,1,x,1\n2,2,y,0\n", "cannot tell .*user='id'"),
+        ("A note, and no table.\nIt has commas, as prose does.\n", "not a table"),
+        ("milk,bread,eggs\nmilk,jam\nbeer,chips,milk\n", "not a table"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_is_no_table_of_ratings_is_refused_as_what_it_is(text, cause):
     with pytest.raises(InputError, match=cause):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import narwhals.stable.v1 as nw
@@ -18,7 +19,7 @@ USUAL_NAMES = {
     "participant student person worker annotator visitor account session",
     "item": "item iid movie film product book isbn asin document doc article paper page song "
     "track artist game business question division rollcall bill motion url title",
-    "rating": "rating vote stars star score label liked like value response answer bid grade "
+    "rating": "rating vote stars star score label liked like value response resp answer bid grade "
     "preference correct relevance relevant",
 }
 _RANKS = {
@@ -29,9 +30,9 @@ _ROLE_OF = {name: role for role, names in _RANKS.items() for name in names}
 _LAST_RESORTS = re.compile(r"(account|session|url|title|page)(id|s|name)?")
 _TIME = re.compile(
     r"(unix|event|review|rating|vote|unixreview)?(timestamp|time|date|datetime|ts)(ms|utc)?"
-    r"|(creat|updat|modifi|rat|vot|submitt|answer)ed(at|on)?"
+    r"|(creat|updat|modifi|rat|vot|submitt|answer)ed(at|on)?|wave"
 )
-_ROW_NUMBER = re.compile(r"index|unnamed\d*|row|")
+_ROW_NUMBER = re.compile(r"index|unnamed\d*|row|rownames?|no|nr|")
 _NOT_ROWS = "Expected a list of (user, item) or (user, item, rating) rows, got single values."
 
 
@@ -60,7 +61,7 @@ def is_id_name(name: Any) -> bool:
 
 def heads_ids(name: Any) -> bool:
     """Whether a column of this name, in a matrix, would say whose row it is."""
-    return role_of(name) in ROLES[:2] or plain(name) == "name" or is_id_name(name)
+    return role_of(name) in ROLES[:2] or plain(name) in ("name", "subject") or is_id_name(name)
 
 
 def as_column(column: Any) -> Any:
@@ -152,12 +153,13 @@ def find_columns(
     wanted = [role for role in roles if role not in found]
     left = [k for k in range(len(names)) if k not in found.values()]
     left = [k for k in left if not is_time(names[k]) and not is_row_number(names[k])]
-    if len(left) > len(wanted) or wanted == ["rating"]:  # an id with no repeat numbers the rows
-        left = [k for k in left if keys[k] != "id" or (columns and _has_repeats(columns[k]))]
+    spare = [k for k in left if is_id_name(names[k]) and not role_of(names[k])]
     if wanted == ["rating"]:
-        left = [k for k in left if not role_of(names[k]) and not is_id_name(names[k])]
+        left = [k for k in left if not role_of(names[k]) and k not in spare]
     if wanted and not len(set(wanted) - {"rating"}) <= len(left) <= len(wanted):
         advice = {"to name the column" + "s" * (len(wanted) > 1): dict.fromkeys(wanted, ...)}
+        if len(wanted) == 1 < len(left) < 4:
+            advice = {f"for column {k + 1}": {wanted[0]: names[k]} for k in left}
         raise InputError(
             f"cannot tell which of the {len(names)} columns ({listing(names)}) is the "
             f"{' and the '.join(wanted)}.",
@@ -165,10 +167,12 @@ def find_columns(
         )
     found |= dict(zip(wanted, left, strict=False))
 
-    spare = [k for k in left[len(wanted) :] if is_id_name(names[k]) and not role_of(names[k])]
-    for role in ROLES[:2]:
-        if spare and given.get(role) is None and _LAST_RESORTS.fullmatch(keys[found[role]]):
-            advice = {f"if it is {names[k]}": {role: names[k]} for k in (spare[0], found[role])}
+    for k, role in product(set(spare) - set(found.values()), ROLES[:2]):
+        is_bare = keys[k] == "id" and role == "user" and columns and _has_repeats(columns[k])
+        if given.get("user") is given.get("item") is None and (
+            is_bare or _LAST_RESORTS.fullmatch(keys[found[role]])
+        ):
+            advice = {f"for column {at + 1}": {role: names[at]} for at in (k, found[role])}
             raise InputError(f"two columns could be the {role}.", advice=advice)
     return found
 

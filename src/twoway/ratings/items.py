@@ -16,11 +16,11 @@ from twoway.ratings.scales import MAX_CLASSES, is_value, listed, spell, to_numbe
 
 NO_ANSWER = 99, 999, 9999, -9, -99, -999  # as surveys code it
 POLIS = {"groupid", "ncomments", "nvotes", "nagree"}
-SUMMARY = re.compile(r"(grand)?totals?|sum|mean|average|avg")
+SUMMARY = re.compile(r"(grand)?totals?|sum|mean|average|avg|all")
 BOOKKEEPING = re.compile(
-    r"age(group)?|gender|sex|educ(ation)?|income|race|ethnicity|region|state|country|party(code)?"
-    r"|group|cluster|condition|treatment|cohort|wave|round|session|year|weights?|status|progress"
-    r"|finished|completed?|consent|duration.*|count|n|(n|num)(votes|ratings|rated|answers|items)"
+    r"age(group)?|gender|sex|(fe)?male|educ(ation)?|income|race|ethnicity|region|state|country|party(code)?"
+    r"|district|group|cluster|condition|treatment|cohort|round|session|visit|year|weights?|status"
+    r"|progress|finished|completed?|consent|duration.*|count|n|(n|num)(votes|ratings|rated|answers|items)"
     r"|(total|sum|mean)?score"
 )
 SURPRISE = (

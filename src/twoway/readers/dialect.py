@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from twoway.ratings.columns import role_of
+from twoway.ratings.columns import heads_ids, role_of
 from twoway.ratings.errors import InputError
 from twoway.ratings.scales import is_value
 
@@ -120,8 +120,10 @@ def without_remarks(text: bytes, dialect: dict[str, Any], comments: bool | None)
         if found[1] or comments or not fits or (done < above and has_header):
             done = found.end()
             return b""
-        if done <= above and (names_roles(cells) or not cells[0]):  # "# user,item" or "#,name"
-            return bare
+        if done <= above and (names_roles(cells) or heads_ids(cells[0]) or not cells[0]):
+            return bare  # a header such as "# user,item" or "#,name"
+        if done < above and found[0].startswith(b"# "):
+            return b""
         if not found[0].startswith(b"# ") and cells[0] not in ids:  # an id such as #1
             return found[0]
         advice = {"if it is a comment": {"comments": True}, "if it is a row": {"comments": False}}

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import zip_longest
 
-from twoway.ratings.columns import heads_ids, role_of
+from twoway.ratings.columns import heads_ids, plain, role_of
 from twoway.ratings.errors import InputError
 from twoway.ratings.items import NO_ANSWER, is_bookkeeping, is_polis
 from twoway.ratings.scales import GAPS, is_value, spell, to_number
@@ -41,7 +41,9 @@ def is_wide(grid: Grid) -> bool:
     answers. A table that could be either is refused."""
     roles, width = names_roles(grid.first), grid.width(0) - grid.margin
     corner, *names = grid.first[grid.margin :]
-    if is_polis(grid.first):
+    if is_polis(grid.first) or (
+        heads_ids(corner) and "wave" in map(plain, names) and not roles - {"user"}
+    ):
         return True
     if len(grid.head) == 1:
         is_row = any(MOMENT.match(cell) or is_value(cell) for cell in names[1:])
@@ -52,9 +54,12 @@ def is_wide(grid: Grid) -> bool:
         return False
     is_data = any(row.cells[0] == grid.first[0] != "" for row in grid.head[1:])
     columns = columns_of(grid, 0 if is_data else 1)[:width]
-    ids = ["".join(row.cells[grid.margin :][:1]) for row in grid.head[0 if is_data else 1 :]]
+    at = next((k for k, name in enumerate(grid.first) if role_of(name) == "user"), grid.margin)
+    ids = ["".join(row.cells[at:][:1]) for row in grid.head[0 if is_data else 1 :]]
     has_own_rows = len(set(ids)) == len(ids)
     has_corner = not is_data and (heads_ids(corner) or not corner)
+    if has_corner and "item" in map(role_of, names):
+        roles.add("user")
     has_names = has_corner or not (is_data or any(map(is_value, [corner, *names])))
     is_roomy = width > 5 or (has_corner and has_own_rows and not roles - {"user"})
     is_rated = hold_answers(columns, 100 if is_roomy else 10)
@@ -73,7 +78,8 @@ def is_wide(grid: Grid) -> bool:
         are_ids = all(to_number(key) is not None for key in columns[1]) or not is_rated[1]
         may_be_long = are_pairs and are_ids and all(columns[1]) and (has_pairs or not has_own_rows)
         is_faint = grid.first == ["", "0", "1", "2"] or (n_rated < 3 and not has_corner)
-        if not is_faint and (not may_be_long or width > 7 or is_bookkeeping(names[0])):
+        is_broad = width > 7 or (has_corner and not has_pairs and n_rated > 3)
+        if not is_faint and (not may_be_long or is_broad or is_bookkeeping(names[0])):
             return True
     raise at_line("a row could be one rating or all of a user's.", grid.start, advice=LAYOUTS)
 
@@ -104,7 +110,9 @@ def count_header(grid: Grid, has_one: bool) -> int:
 def header_names(grid: Grid, n_header: int, width: int) -> list[str]:
     """The first header row with the most distinct names, or if they repeat, the rows joined."""
     rows = [(record.cells + [""] * width)[:width] for record in grid.head[:n_header]]
-    best = max(rows, key=lambda row: len(set(row) - {""}), default=[""] * width)
+    best = max(rows, key=lambda row: len(set(row[width // 2 :]) - {""}), default=[""] * width)
+    if n_header > 1 and rows[-1][0] and not any(rows[-1][1:]):  # where pandas names its index
+        best[0] = rows[-1][0]
     columns = list(zip(*rows, strict=True))
     if len(set(best) - {""}) < sum(map(bool, best)):
         return [" ".join(filter(None, column)) for column in columns]

@@ -33,7 +33,13 @@ def read(grid: Grid, roles: Sequence[str], options: Options) -> Table:
         try:
             found = find_columns(names, roles, sample, **given)
         except InputError as error:
-            if error.advice and not given and not options.layout and width > 3:
+            if (
+                error.advice
+                and not given
+                and not options.layout
+                and width > 3
+                and len(set(sample[0])) == len(sample[0])
+            ):
                 error.advice["if a row has all of a user's ratings"] = {"layout": "wide"}
             raise
     else:
@@ -151,6 +157,8 @@ def _by_position(
         cause = f"they have {len(rows[0].cells)} and {len(rows[1].cells)} fields."
         cause += " A field that contains the separator needs quotes."
         raise at_line(cause, *(row.line for row in rows))
+    if width == 3 > min(len(row.cells) for row in grid.head) and not any(map(is_value, sample[2])):
+        raise InputError("it is not a table: its lines have different numbers of fields.")
     if any(name is not False for name in given.values()):
         return find_columns(range(width), roles, **given)
     first = grid.margin if width - grid.margin > 2 else 0

@@ -25,7 +25,7 @@ PARQUET, WORKBOOK = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _UNPACK: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zXZ": lzma.open}
 _DAMAGE = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 _FOREIGN = {
-    "JSON": rb'\s*(\{\s*"[^"]*"\s*:|\{\'|\[\s*[\[{])',
+    "JSON": rb'\s*(\{\s*"[^"]*"\s*:|\{\'|\[\s*[\[{]|\[[-\d"][^\]\n]*,)',
     "a Stata, SPSS or SAS file": rb"<stata_dta>|\$FL[23]@|HEADER RECORD\*|\0{12}\xc2\xea",
     "HTML or XML": rb"(?i)\s*<(!doctype|\?xml|html|table|body|div)\b",
     "ARFF": rb"(?i)(\s|%.*\n)*+@relation\s",
@@ -35,7 +35,8 @@ _FOREIGN = {
     "YAML": rb"(---\s*\n)?(- \w+: .*\n +\w+: |\w+:\r?\n +\S+:?\s)",
     "R data": rb"RD[XA][23]\n|X\n\0\0\0",
     "a NumPy, Arrow, HDF5 or pickle file": rb"\x93NUMPY|ARROW1|\x89HDF|\x80[\x02-\x05]",
-    "a PDF": rb"%PDF",
+    "a document": rb"%PDF|\{\\rtf|\\(documentclass|begin)\b",
+    "a program or its settings": rb"#!/|import \w+\s|from \S+ import |library\(|\[[\w.]+\]\s*\n",
     "a Git LFS pointer": rb"version https://git-lfs",
 }
 

@@ -1,12 +1,21 @@
 """Tables with a row per user and a column per item, or the other way round."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from twoway.ratings.columns import find_time, heads_ids, is_row_number, plain, position, role_of
+from twoway.ratings.columns import (
+    find_time,
+    heads_ids,
+    is_row_number,
+    is_time,
+    plain,
+    position,
+    role_of,
+)
 from twoway.ratings.errors import InputError
 from twoway.ratings.ids import factorize, spread
 from twoway.ratings.items import SUMMARY, Contents, is_bookkeeping, is_polis, refuse_fillers
@@ -50,7 +59,8 @@ def read(grid: Grid, options: Options) -> Table:
     keys = _id_columns(contents, used, text, side, getattr(options, side))
     ids = joined_ids(list(text[:, keys].T)) if keys else np.arange(1, len(rows) + 1)
     time = find_time(names, options.time, options.duplicates)
-    free = [k for k in used if k not in keys and k != time]
+    free = used[bool(n_header) and is_row_number(names[used[0]]) and bool(keys) :]
+    free = [k for k in free if k not in keys and k != time]
     marks = [row.cells for row in grid.head[:n_header] if '{"ImportId":' in row.cells[-1]]
     if marks and options.columns is None:  # Qualtrics says which columns are questions
         free = [k for k in free if '"QID' in marks[0][k] and "_TEXT" not in marks[0][k]]
@@ -63,7 +73,7 @@ def read(grid: Grid, options: Options) -> Table:
     values = spread(*factorize(cells[:, rated].ravel())[::-1])
     table = from_cells(ids, items, values, lambda row: grid.line(n_header, rows[row]))
     if options.duplicates == "error":
-        _refuse_repeats(table, contents, text, keys, rated, side)
+        _refuse_repeats(table, contents, text, keys, set(rated) - set(odd), side)
     contents.refuse(rated, odd, options.ignore)
     if not is_polis(names):
         refuse_fillers(values, len(values), vars(options))
@@ -80,9 +90,12 @@ def _rows_of_ratings(text: Any, names: list[str], first: int) -> tuple[Any, tupl
     is_header = (text == np.array(names, object)).all(axis=1)
     rows = np.flatnonzero((text != "").any(axis=1) & ~is_header)
     n_rows = len(rows)
-    while n_rows > 1 and SUMMARY.fullmatch(plain(text[rows[n_rows - 1], first])):
+    for row in text[rows[:0:-1]]:
+        is_remark = re.search(r": |( \S+){4}", row[first]) and (row != "").sum() == 1
+        if not (is_remark or SUMMARY.fullmatch(plain(row[first]))):
+            break
         n_rows -= 1
-    return rows[:n_rows], ("the last row (totals)",) * (n_rows < len(rows))
+    return rows[:n_rows], ("totals or remarks under the table",) * (n_rows < len(rows))
 
 
 def _has_header(grid: Grid) -> bool:
@@ -135,27 +148,26 @@ def _id_columns(contents: Contents, used: list[int], text: Any, side: str, given
 
 
 def _refuse_repeats(
-    table: Table, contents: Contents, text: Any, keys: list[int], rated: list[int], side: str
+    table: Table, contents: Contents, text: Any, keys: list[int], items: set[int], side: str
 ) -> None:
     """Two rows with one id may be a panel's waves, or two people."""
-    if not keys or not pd.Series(ids := table.users[:: len(rated) or 1]).duplicated().any():
+    width, labels = max(len(table.users) // len(text), 1), contents.labels
+    if not keys or not pd.Series(ids := table.users[::width]).duplicated().any():
         return
     rows = pd.DataFrame(text).assign(id=ids).drop_duplicates().dropna(subset="id")
-    if not (is_twice := rows["id"].duplicated(keep=False)).any():
-        return
-    twice = rows[rows["id"] == rows["id"][is_twice].iloc[0]]
-    labels = contents.labels
-    apart = [k for k, name in enumerate(contents.names) if k not in rated or is_bookkeeping(name)]
-    apart = [k for k in apart if not rows.duplicated(["id", k]).any()]
-    waves = [k for k in apart if plain(contents.names[k]) in ("wave", "round", "year", "session")]
-    later = {"duplicates": "last"} | ({"time": labels[waves[0]]} if waves else {})
-    apart = waves or apart
-    advice: dict[str, Any] = {
-        "to keep the rows apart": {
-            side: [labels[k] for k in [*keys, apart[0]]] if apart else False
-        },
-        f"if they are one {side}, whose later ratings count": later,
-    }
-    with table.naming_lines():
-        cause = f"two rows have the id {twice['id'].tolist()[0]!r}."
-        raise InputError(cause, *(twice.index[:2] * len(rated)), advice=advice)
+    if (is_twice := rows["id"].duplicated(keep=False)).any():
+        twice = rows[rows["id"] == rows["id"][is_twice].iloc[0]]
+        waves = [k for k in range(len(labels)) if k not in items and k not in keys]
+        waves = [k for k in waves if not rows.duplicated(["id", k]).any()]
+        wave = [labels[k] for k in sorted(waves, key=contents.n_distinct.__getitem__)[:1]]
+        apart = {side: [*(labels[k] for k in keys), *wave] if wave else False}
+        later = {"duplicates": "last"}
+        if wave and (is_time(wave[0]) or plain(wave[0]) in ("year", "round", "visit")):
+            later["time"] = wave[0]
+        advice: Any = {
+            "to keep them apart": apart,
+            f"if they are one {side} and the later counts": later,
+        }
+        with table.naming_lines():
+            cause = f"two rows have the id {twice['id'].tolist()[0]!r}."
+            raise InputError(cause, *(twice.index[:2] * width), advice=advice)
