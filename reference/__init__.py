@@ -13,7 +13,7 @@
 
 Search for "Equation (34)" to find equation (34). The paper counts from 1 and we count from 0.
 Its Bernoulli ratings are multinomial here, over N_R values, as its footnote 1 allows.
-`plumbing.py` keeps this backend in step with the fast one, and no equation needs it read.
+`plumbing.py` only keeps this backend in step with the fast one, so you can skip it.
 """
 
 from . import draws, fitting, iterative_mixture, two_way, two_way_no_gen, user_urp, user_urp_gen
