@@ -71,7 +71,8 @@ def as_column(column: Any) -> Any:
     if isinstance(column, pd.api.extensions.ExtensionArray):
         is_plain = column.dtype.kind in "iufb" and not column.isna().any()
         return column.to_numpy() if is_plain else column
-    if isinstance(column := nw.from_native(column, series_only=True, pass_through=True), nw.Series):
+    if not isinstance(column, np.ndarray | list) and nw.dependencies.is_into_series(column):
+        column = nw.from_native(column, series_only=True)
         if column.dtype == nw.Enum:
             return pd.Categorical(column.to_list(), column.cat.get_categories().to_list(), True)
         # NumPy would turn whole numbers with gaps into floats.
@@ -104,8 +105,8 @@ def as_columns(table: Any) -> tuple[list[Any], list[Any]]:
         raise ValueError(_NOT_ROWS)
     if isinstance(table, pd.DataFrame | dict):
         return list(table), [column for _, column in table.items()]
-    if isinstance(frame := nw.from_native(table, pass_through=True), nw.DataFrame | nw.LazyFrame):
-        frame = frame.lazy().collect()
+    if hasattr(table, "schema"):
+        frame = nw.from_native(table).lazy().collect()
         return frame.columns, [frame[name].to_native() for name in frame.columns]
     if names := getattr(getattr(table, "dtype", None), "names", None):
         return list(names), [table[name] for name in names]

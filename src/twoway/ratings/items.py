@@ -66,6 +66,7 @@ class Contents:
         self.labels = [
             k if name == "" or ":" in str(name) else name for k, name in enumerate(names)
         ]
+        self.is_bookkeeping = np.array([*map(is_bookkeeping, names)], bool)
         self.tally = pd.DataFrame({"column": column, "key": key, "n": n, "number": number})
         self.n_filled = self.count(True)
         self.n_distinct = np.bincount(column, minlength=len(names))
@@ -77,7 +78,7 @@ class Contents:
         # Ages, counts and ids are far larger than the usual column's largest number.
         size = np.where(np.isin(number, NO_ANSWER), 0, np.abs(np.nan_to_num(number)))
         tops = pd.Series(size).groupby(column).max().reindex(range(len(names)))
-        usual = tops[(self.is_number | self.is_yes_no) & ~np.array([*map(is_bookkeeping, names)])]
+        usual = tops[(self.is_number | self.is_yes_no) & ~self.is_bookkeeping]
         self.is_large = self.mostly(size > max(10, 2 * usual.quantile(interpolation="lower")))
 
     def count(self, which: Any) -> Any:
@@ -92,24 +93,24 @@ class Contents:
         if columns is not None:
             if ignore is not None:
                 raise InputError("name either the columns of ratings or those to ignore, not both.")
-            return [k for k in positions(self.names, columns) if k in free], []
+            return sorted(set(positions(self.names, columns)) & set(free)), []
         names, ignored = self.names, positions(self.names, ignore)
         free = [k for k in free if k not in ignored and not SUMMARY.fullmatch(plain(names[k]))]
         if is_polis(names):
             return [k for k in free if str(names[k]).isdecimal()], []
         numbers = [k for k in free if self.is_number[k] and not self.is_large[k]]
         words = [k for k in free if self.is_word[k]]
-        are_words = len(words) > sum(not is_bookkeeping(names[k]) for k in numbers)
+        are_words = len(words) > sum(not self.is_bookkeeping[k] for k in numbers)
         alike = words if are_words else numbers
         if not alike:  # labels, none of which comes twice
             return free, []
         if are_words:
-            odd = numbers + [k for k in free if words[0] < k < words[-1] and k not in words]
+            odd = numbers + [k for k in free if words[0] < k < words[-1] and not self.is_word[k]]
         else:
             odd = [k for k in words if self.is_yes_no[k]]
-        alike = alike + [k for k in free if not self.n_filled[k] and not is_bookkeeping(names[k])]
-        odd = [k for k in odd if self.n_filled[k]] + [k for k in alike if is_bookkeeping(names[k])]
-        rest = [k for k in alike if k not in odd and self.n_filled[k]]
+        alike = alike + [k for k in free if not self.n_filled[k] and not self.is_bookkeeping[k]]
+        odd = [k for k in odd if self.n_filled[k]] + [k for k in alike if self.is_bookkeeping[k]]
+        rest = [k for k in sorted(set(alike) - set(odd)) if self.n_filled[k]]
         odd += self._narrower(rest, are_words) + ([] if are_words else self._wider(rest))
         return sorted({*alike, *odd}), sorted(set(odd))
 

@@ -44,7 +44,7 @@ def read_records(text: bytes, dialect: dict[str, Any], first: int = 0) -> Iterat
     try:
         for cells in reader:
             if len(cells) > 1 or "".join(cells).strip(" \t"):
-                yield Record(line, [cell.strip() for cell in cells])
+                yield Record(line, list(map(str.strip, cells)))
             line = first + reader.line_num
     except csv.Error:
         raise at_line("a quote is not closed, or a field is too long.", line) from None

@@ -161,7 +161,7 @@ def _refuse_repeats(
         waves = [k for k in waves if not rows.duplicated(["id", k]).any()]
         wave = [labels[k] for k in sorted(waves, key=contents.n_distinct.__getitem__)[:1]]
         apart = {side: [*(labels[k] for k in keys), *wave] if wave else False}
-        later = {"duplicates": "last"}
+        later: dict[str, Any] = {"duplicates": "last"}
         if wave and (is_time(wave[0]) or plain(wave[0]) in ("year", "round", "visit")):
             later["time"] = wave[0]
         advice: Any = {
