@@ -5,7 +5,15 @@ A sweep here counts the labels while it draws them, and starts from the counts i
 """
 
 from ..reference import Counts, Priors, State, Triplets, fitting
-from . import draws, iterative_mixture, two_way, two_way_no_gen, user_urp, user_urp_gen
+from . import (
+    draws,
+    iterative_mixture,
+    two_way,
+    two_way_factors,
+    two_way_no_gen,
+    user_urp,
+    user_urp_gen,
+)
 from .labels import prepare
 
 __all__ = [
@@ -18,6 +26,7 @@ __all__ = [
     "iterative_mixture",
     "prepare",
     "two_way",
+    "two_way_factors",
     "two_way_no_gen",
     "user_urp",
     "user_urp_gen",

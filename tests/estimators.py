@@ -16,6 +16,8 @@ GROUPING = {
         f"{cls.__name__}.as_published": quick(cls, True, **SETTLED, **groups(cls, 2, 2))
         for cls in GIBBS
     },
+    "TwoWayFactors": twoway.TwoWayFactors(3, n_jobs=1, random_state=0),
+    "TwoWay.blended": quick(twoway.TwoWay, logistic_weight=0.5),
     "VariationalURP": twoway.VariationalURP(2, tol=1e-4, random_state=0),
 }
 BASELINES = twoway.Naive, twoway.ItemFrequency, twoway.UserFrequency, twoway.Offsets

@@ -1,2 +1,3 @@
 include "kernels.pxi"
 include "mixture.pxi"
+include "factors.pxi"

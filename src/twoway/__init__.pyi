@@ -18,6 +18,7 @@ from .evaluation.protocols import (
 )
 from .evaluation.ranking import (
     SelectionSplit as SelectionSplit,
+    evaluate_ranking as evaluate_ranking,
     selection_split as selection_split,
     semi_omniscient as semi_omniscient,
     top_overlap as top_overlap,
@@ -35,6 +36,7 @@ from .models.baselines import (
     Offsets as Offsets,
     UserFrequency as UserFrequency,
 )
+from .models.factors import TwoWayFactors as TwoWayFactors
 from .models.grouping import (
     ItemURP as ItemURP,
     TwoWay as TwoWay,

@@ -1,1 +1,1 @@
-"""Logistic models of ordered ratings."""
+"""`TwoWayFactors` on coded ratings, written once for both backends. See docs/methods.md."""

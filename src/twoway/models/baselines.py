@@ -1,14 +1,15 @@
 """The baselines of section 4.4, and logistic offsets: the stronger one that users would try."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from twoway.factors import logistic, logistic_fit
+from twoway.checks import load_backend
+from twoway.factors.offsets import OffsetModels, fit_offsets
 from twoway.models.rating_model import RatingModel, as_triplets, levels_of
 from twoway.ratings import Ratings
 from twoway.reference.notation import Array
-from twoway.storage.gibbs import LOGISTIC
+from twoway.storage.factors import OFFSETS
 from twoway.storage.layout import Layout
 
 
@@ -37,6 +38,13 @@ class Naive(Additive):
     """Always predicts the training set's commonest rating, with certainty.
 
     The paper reports only its accuracy, since its perplexity means little.
+
+    Examples
+    --------
+    >>> import twoway
+    >>> rows = [("ann", "x", 1), ("ann", "y", 1), ("bob", "x", 0), ("bob", "y", 1)]
+    >>> twoway.Naive().fit(rows).predict_rating([("ann", "x"), ("bob", "y")])
+    array([1., 1.])
     """
 
     def _fit(self, ratings: Ratings) -> Effects:
@@ -49,6 +57,13 @@ class ItemFrequency(Additive):
     """Equation (3): P(r | d) = #(u, d, r) over all u, divided by the item's number of ratings.
 
     An item with no ratings gets the frequencies of the whole training set.
+
+    Examples
+    --------
+    >>> import twoway
+    >>> rows = [("ann", "x", 1), ("ann", "y", 1), ("bob", "x", 0), ("bob", "y", 1)]
+    >>> twoway.ItemFrequency().fit(rows).predict_rating([("ann", "x"), ("bob", "y")])
+    array([0.5, 1. ])
     """
 
     def _fit(self, ratings: Ratings) -> Effects:
@@ -60,6 +75,13 @@ class UserFrequency(Additive):
     """Equation (4): P(r | u) = #(u, d, r) over all d, divided by the user's number of ratings.
 
     A user with no ratings gets the frequencies of the whole training set.
+
+    Examples
+    --------
+    >>> import twoway
+    >>> rows = [("ann", "x", 1), ("ann", "y", 1), ("bob", "x", 0), ("bob", "y", 1)]
+    >>> twoway.UserFrequency().fit(rows).predict_rating([("ann", "x"), ("bob", "y")])
+    array([1. , 0.5])
     """
 
     def _fit(self, ratings: Ratings) -> Effects:
@@ -70,21 +92,38 @@ class UserFrequency(Additive):
 class Offsets(RatingModel):
     """Logistic user and item offsets: P(r ≥ j | u, d) = σ(a_u + b_d - c_j).
 
-    The offsets have Gaussian priors that are learned from the ratings, so there is nothing to
-    tune. An unknown id gets the mean offset.
+    This is `TwoWayFactors` with no factors, groups or traits. The offsets' Gaussian priors are
+    learned, so there is nothing to tune. Values with no order get a model each, against the rest.
+
+    Parameters
+    ----------
+    backend : {"fast", "reference"}, default "fast"
+        Cython, or plain Python.
+
+    Examples
+    --------
+    >>> import twoway
+    >>> twoway.Offsets().fit(twoway.datasets.senate()).predict([("Snowe", 1)])
+    array([1])
     """
 
-    _layouts: ClassVar = {"fitted": LOGISTIC}
+    _layouts: ClassVar = {"fitted": OFFSETS}
 
-    def _fit(self, ratings: Ratings) -> logistic.Logistic:
-        no_factors = np.empty((ratings.n_users, 0)), np.empty((ratings.n_items, 0))
-        return logistic_fit.fit(as_triplets(ratings), levels_of(ratings), no_factors)
+    def __init__(self, *, backend: Literal["fast", "reference"] = "fast") -> None:
+        self.backend = backend
+
+    def _fit(self, ratings: Ratings) -> OffsetModels:
+        data, steps = as_triplets(ratings), load_backend(self.backend).two_way_factors
+        scales = [levels_of(ratings)]
+        if ratings.worth is None and data.N_R > 2:
+            scales = list(np.eye(data.N_R, dtype=int))
+        return OffsetModels(tuple(fit_offsets(data, levels, steps) for levels in scales))
 
     def _proba(self, users: Array, items: Array) -> Array:
-        return logistic.probabilities(self._fitted, users, items)
+        return self._fitted.proba(users, items)
 
     def _profiles(self, side: str) -> Array:
-        return (self._fitted.users if side == "user" else self._fitted.items).means
+        return np.column_stack([getattr(model, f"{side}s")[:, 0] for model in self._fitted.models])
 
 
 def _nothing(n_ids: int, ratings: Ratings) -> Array:

@@ -4,10 +4,10 @@ All take the same parameters, and answer for an unknown id from the population.
 """
 
 from twoway.gibbs import specification
-from twoway.models.gibbs import GibbsModel
+from twoway.models.blend import Blended
 
 
-class TwoWay(GibbsModel):
+class TwoWay(Blended):
     """The Two-Way Latent Grouping Model of Savia, Puolamäki and Kaski (2009), appendix A.4.
 
     P(r | u, d) = Σ_u* Σ_d* P(u* | u) P(d* | d) θ_R(u*, d*)_r,   P(u* | u) ∝ β_U(u*)_u θ_U(u*)
@@ -29,7 +29,7 @@ class TwoWay(GibbsModel):
     _specification = specification.TWO_WAY
 
 
-class TwoWayNoGen(GibbsModel):
+class TwoWayNoGen(Blended):
     """Two-Way NO-GEN (appendix A.3): both sides are grouped, and the pairs are taken as given.
 
     P(r | u, d) = Σ_u* Σ_d* β_U(u)_u* β_D(d)_d* θ_R(u*, d*)_r
@@ -46,7 +46,7 @@ class TwoWayNoGen(GibbsModel):
     _specification = specification.TWO_WAY_NO_GEN
 
 
-class UserURP(GibbsModel):
+class UserURP(Blended):
     """Marlin's User Rating Profile model, by Gibbs sampling (appendix A.1): users are grouped.
 
     P(r | u, d) = Σ_u* β_U(u)_u* θ_R(u*, d)_r
@@ -63,7 +63,7 @@ class UserURP(GibbsModel):
     _specification = specification.USER_URP
 
 
-class UserURPGen(GibbsModel):
+class UserURPGen(Blended):
     """URP-GEN (appendix A.2): User URP in which the groups also generate the users.
 
     P(r | u, d) = Σ_u* P(u* | u) θ_R(u*, d)_r,   P(u* | u) ∝ β_U(u*)_u θ_U(u*)
@@ -80,7 +80,7 @@ class UserURPGen(GibbsModel):
     _specification = specification.USER_URP_GEN
 
 
-class ItemURP(GibbsModel):
+class ItemURP(Blended):
     """Document URP: appendix A.1 with the roles exchanged, so that items are grouped.
 
     P(r | u, d) = Σ_d* β_D(d)_d* θ_R(d*, u)_r

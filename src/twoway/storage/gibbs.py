@@ -4,32 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from twoway.factors.logistic import Logistic, Vectors
 from twoway.gibbs.convergence import History
 from twoway.gibbs.population import trust
 from twoway.gibbs.posterior import Posterior
 from twoway.gibbs.side import Population, Rows, Side
 from twoway.storage.layout import Entries, Layout
 
-VECTORS = Layout(
-    Vectors,
-    {
-        "means": ("means", "id k"),
-        "hints": ("hints", "id k"),
-        "slope": ("slope", "k"),
-        "precision": ("precision", "k k"),
-    },
-)
-LOGISTIC = Layout(
-    Logistic,
-    {
-        "users": ("users", VECTORS),
-        "items": ("items", VECTORS),
-        "cuts": ("cuts", "cut"),
-        "levels": ("levels", "class"),
-    },
-    optional=True,
-)
 ROWS = Layout(
     Rows,
     {

@@ -1,0 +1,158 @@
+"""(F4) and (F5): one side's Gaussians, given the other's."""
+
+
+cdef struct Rated:
+    const int32_t* others
+    const uint8_t* levels
+    const float* moments  # of the other side
+    const float* edges  # level r lies between edges[r] and edges[r + 1]
+
+
+cdef void sum_evidence(
+    const Packing* p, const Rated* rated, Py_ssize_t first, Py_ssize_t last, const float* own,
+    float* curvature, float* pull,
+) noexcept nogil:
+    """(F4), in the other side's order: Σ w E[V V'] and Σ (g + w m) E[V]."""
+    cdef float for_mean[MAX_SIZE + PADDING]
+    cdef float for_square[MAX_PACKED]
+    cdef float m[BATCH]
+    cdef float square[BATCH]
+    cdef float below[BATCH]
+    cdef float above[BATCH]
+    cdef float w[BATCH + 3]
+    cdef float target[BATCH + 3]
+    cdef const float* rows[BATCH + 3]
+    cdef float kappa, upper, lower, g
+    cdef Py_ssize_t i, n, n_blocks = p.n_blocks, n_mean_blocks = p.n_mean_blocks
+    as_multipliers(p, own, for_mean, for_square)
+    memset(curvature, 0, n_blocks * WIDE * sizeof(float))
+    memset(pull, 0, n_mean_blocks * WIDE * sizeof(float))
+    while first < last:
+        n = min(last - first, BATCH)
+        for i in range(n):
+            rows[i] = rated.moments + rated.others[first + i] * n_blocks * WIDE
+            below[i] = rated.edges[rated.levels[first + i]]
+            above[i] = rated.edges[rated.levels[first + i] + 1]
+            m[i] = dot(for_mean, rows[i], n_mean_blocks)
+            square[i] = dot(for_square, rows[i], n_blocks)
+        for i in range(n):
+            kappa = moderation(square[i] - m[i] * m[i])
+            upper, lower = logistic(kappa * (m[i] - below[i])), logistic(kappa * (m[i] - above[i]))
+            g = <float>1 - upper - lower
+            w[i] = kappa * max(
+                upper * (<float>1 - upper) + lower * (<float>1 - lower), <float>0.25 * fabsf(g)
+            )
+            target[i] = g + w[i] * m[i]
+        for i in range(n, n + 3):
+            rows[i], w[i], target[i] = rows[0], 0, 0
+        add_rows(<Lanes*>curvature, <const Lanes**>rows, w, n, n_blocks)
+        add_rows(<Lanes*>pull, <const Lanes**>rows, target, n, n_mean_blocks)
+        first += n
+
+
+cdef void sweep_out(const Packing* p, Lanes* A) noexcept nogil:
+    """The sweep operator on all but row 0 turns [[·, h'], [h, J]] into [[·, μ'], [μ, -J⁻¹]]."""
+    cdef Lanes column[MAX_SIZE]
+    cdef Lanes inverse, scaled
+    cdef Py_ssize_t pivot, i, j, at, size = p.size
+    for pivot in range(1, size):
+        inverse = A[p.place[pivot][pivot]]
+        for i in range(WIDE):
+            each(&inverse)[i] = 1 / each(&inverse)[i]
+        for i in range(size):
+            column[i] = A[p.place[pivot][i]]
+        at = 0
+        for i in range(size):
+            scaled = column[i] * inverse
+            for j in range(i, size):
+                A[at] = A[at] - scaled * column[j]
+                at += 1
+        for i in range(size):
+            A[p.place[pivot][i]] = column[i] * inverse
+        A[p.place[pivot][pivot]] = -inverse
+
+
+cdef Rated checked(
+    const int64_t[::1] starts, const int32_t[::1] others, const uint8_t[::1] levels,
+    const float[:, ::1] moments, const float[::1] edges, Py_ssize_t n_ids, Py_ssize_t width,
+) except *:
+    cdef Py_ssize_t n
+    cdef uint32_t most_other = 0
+    cdef uint8_t most_level = 0
+    cdef bint is_sorted = starts.shape[0] == n_ids + 1 and starts[0] >= 0
+    for n in range(n_ids if is_sorted else 0):
+        is_sorted &= starts[n] <= starts[n + 1]
+    if not (is_sorted and starts[n_ids] <= others.shape[0] == levels.shape[0]):
+        raise ValueError("starts must give each id a run of the ratings.")
+    with nogil:
+        for n in range(starts[0], starts[n_ids]):
+            most_other = max(most_other, <uint32_t>others[n])
+            most_level = max(most_level, levels[n])
+    if not (
+        most_other < moments.shape[0] and most_level + 1 < edges.shape[0]
+        and moments.shape[1] == width
+    ):
+        raise ValueError("The ratings do not fit the other side's moments and the cuts.")
+    with cython.boundscheck(False):  # there may be no ratings
+        return Rated(&others[0], &levels[0], &moments[0, 0], &edges[0])
+
+
+def update_vectors(
+    const int64_t[::1] starts, const int32_t[::1] others, const uint8_t[::1] levels,
+    const float[:, ::1] other, const float[::1] edges, const float[:, ::1] own,
+    const float[:, ::1] prior_pull, const float[:, ::1] prior_precision, float[:, ::1] natural,
+    float step,
+):
+    """(F4) and (F5) for each id: its new moments. `natural` is updated in place.
+
+    `prior_pull` is the prior's precision times its mean.
+    """
+    cdef Py_ssize_t n_ids = own.shape[0], size = prior_pull.shape[1] + 1
+    cdef Packing p = packing(size, own.shape[1])
+    cdef Rated rated = checked(starts, others, levels, other, edges, n_ids, own.shape[1])
+    if not (
+        prior_pull.shape[0] == natural.shape[0] == n_ids and natural.shape[1] == own.shape[1]
+        and prior_precision.shape[0] == prior_precision.shape[1] == size - 1
+    ):
+        raise ValueError("The prior does not fit the ids.")
+    updated = np.zeros((n_ids, own.shape[1]), np.float32)
+    cdef float[:, ::1] new = updated
+    cdef float[:, ::1] system = np.ones((own.shape[1], WIDE), np.float32)
+    cdef Lanes* A = <Lanes*>&system[0, 0]
+    cdef float curvature[MAX_PACKED]
+    cdef float pull[MAX_SIZE + PADDING]
+    cdef float prior[MAX_PACKED]
+    cdef Py_ssize_t first = 0, n, lane, id, i, j, at, n_packed = size * (size + 1) // 2
+    cdef float* row
+    cdef float h
+    for i in range(1, size):
+        for j in range(i, size):
+            prior[p.place[i][j]] = prior_precision[i - 1, j - 1]
+    with nogil:
+        while first < n_ids:
+            n = min(n_ids - first, WIDE)
+            for lane in range(WIDE):
+                id = first + min(lane, n - 1)  # spare lanes repeat the last id
+                row = &natural[id, 0]
+                if lane < n:
+                    sum_evidence(
+                        &p, &rated, starts[id], starts[id + 1], &own[id, 0], curvature, pull)
+                    for i in range(1, size):
+                        h = pull[other_side(i)] - curvature[p.partner[i]]
+                        row[i] += step * (h + prior_pull[id, i - 1] - row[i])
+                    for at in range(size, n_packed):
+                        row[at] += step * (curvature[p.partner[at]] + prior[at] - row[at])
+                for at in range(n_packed):
+                    system[at, lane] = row[at]
+            sweep_out(&p, A)
+            for i in range(1, size):
+                for j in range(i, size):
+                    at = p.place[i][j]
+                    A[at] = A[i] * A[j] - A[at]
+            for lane in range(n):
+                row = &new[first + lane, 0]
+                row[0] = 1
+                for at in range(1, n_packed):
+                    row[at] = system[at, lane]
+            first += n
+    return updated

@@ -1,0 +1,150 @@
+"""A column of user or item info as a sparse matrix, in a way that a few arrays can repeat."""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from numbers import Integral, Real
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from twoway.reference.notation import Array
+
+N_KNOTS = 4, 16, 64  # the splines come in three widths: trends, eras and single days
+N_QUANTILES = 257
+WORD = re.compile(r"\w+")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+class Kind(IntEnum):
+    """Model files hold these numbers."""
+
+    WORDS = 0  # categories, free text and lists of tags
+    NUMBERS = 1
+    DATES = 2
+    VECTORS = 3
+
+
+class Encoding(NamedTuple):
+    kind: Array  # one `Kind`
+    landmarks: Array  # the quantiles of numbers and dates, or the mean of vectors
+    terms: Array  # [term], sorted: the hashed words, splines or entries that several ids share
+    scales: Array  # [term]
+
+    @classmethod
+    def learn(cls, column: pd.Series) -> tuple["Encoding", sparse.csr_array]:
+        """The encoding that suits a column, and the column encoded."""
+        cells = column[column.notna()]
+        kind, landmarks = kind_of(cells), np.empty(0)
+        if kind == Kind.VECTORS:
+            landmarks = _vectors(cells, len(cells.iloc[0])).mean(axis=0)
+        elif kind != Kind.WORDS and len(known := _numbers(cells, kind).dropna()):
+            landmarks = np.quantile(known, np.linspace(0, 1, N_QUANTILES), method="nearest")
+        raw = _all_terms(column, kind, landmarks)
+        terms, n_ids = np.unique(raw.indices, return_counts=True)
+        terms, n_ids = terms[n_ids > 1], n_ids[n_ids > 1]  # a term of one id predicts no other
+        scales = 1 + np.log(len(cells) / n_ids) if kind == Kind.WORDS else np.ones(len(terms))
+        encoding = cls(np.array(kind), landmarks, terms, scales)
+        rows = encoding._shared_terms(raw)
+        length = np.sqrt(rows.data @ rows.data / max(len(cells), 1)) + 1e-12
+        return encoding._replace(scales=scales / length), rows / np.float32(length)
+
+    def apply(self, column: pd.Series) -> sparse.csr_array:
+        """A row for each cell. It is empty for a gap, or for words that are all new."""
+        return self._shared_terms(_all_terms(column, Kind(int(self.kind)), self.landmarks))
+
+    def _shared_terms(self, raw: sparse.csr_array) -> sparse.csr_array:
+        places = self.terms.searchsorted(raw.indices)
+        is_shared = np.append(self.terms, -1)[places] == raw.indices
+        places, starts = places[is_shared], np.append(0, is_shared.cumsum())[raw.indptr]
+        values = (raw.data[is_shared] * self.scales[places]).astype(np.float32)
+        return sparse.csr_array((values, places, starts), (raw.shape[0], len(self.terms)))
+
+
+def kind_of(cells: pd.Series) -> Kind:
+    """What a column holds, from the cells that are filled."""
+    if isinstance(cells.dtype, pd.CategoricalDtype) or not len(cells):
+        return Kind.WORDS
+    inferred = pd.api.types.infer_dtype(cells)
+    if inferred in ("integer", "floating", "mixed-integer-float", "decimal"):
+        return Kind.NUMBERS
+    if inferred in ("datetime64", "datetime", "date") or (
+        inferred == "string" and all(map(ISO_DATE.match, cells))
+    ):
+        return Kind.DATES
+    if all(pd.api.types.is_list_like(cell, allow_sets=False) for cell in cells):
+        entries = [next(iter(cell), None) for cell in cells]
+        if all(isinstance(entry, Real) for entry in entries):
+            # Lists of whole numbers are tags, unless they are all equally long.
+            if not all(isinstance(entry, Integral) for entry in entries):
+                return Kind.VECTORS
+            return Kind.VECTORS if cells.map(len).nunique() == 1 else Kind.WORDS
+    return Kind.WORDS
+
+
+def _all_terms(column: pd.Series, kind: Kind, landmarks: Array) -> sparse.csr_array:
+    is_filled = column.notna().to_numpy(copy=True)
+    cells = column[is_filled]
+    if kind == Kind.VECTORS:
+        rows = sparse.csr_array(_vectors(cells, len(landmarks)) - landmarks)
+    elif kind == Kind.WORDS:
+        rows = _hashed(cells)
+    else:
+        numbers = _numbers(cells, kind)
+        is_filled[is_filled] = numbers.notna()
+        rows = _splines(numbers.dropna().to_numpy(), landmarks)
+    starts = rows.indptr[np.append(0, is_filled.cumsum())]
+    return sparse.csr_array((rows.data, rows.indices, starts), (len(column), rows.shape[1]))
+
+
+def _words(cell: object) -> Iterator[str]:
+    """A cell's tags, or else the whole cell and each word of it."""
+    for tag in cell if pd.api.types.is_list_like(cell) else [cell]:  # type: ignore[attr-defined]
+        text = str(int(tag) if isinstance(tag, float) and tag.is_integer() else tag)
+        if text := text.strip().casefold():
+            yield text
+        if tag is cell and len(words := WORD.findall(text)) > 1:
+            yield from words
+
+
+def _hashed(cells: pd.Series) -> sparse.csr_array:
+    from sklearn.feature_extraction.text import HashingVectorizer  # slow to import
+
+    if not len(cells):
+        return sparse.csr_array((0, 2**30))
+    hasher = HashingVectorizer(analyzer=_words, n_features=2**30, binary=True, alternate_sign=False)
+    return sparse.csr_array(hasher.transform(cells.tolist()))
+
+
+def _numbers(cells: pd.Series, kind: Kind) -> pd.Series:
+    """Numbers, or dates as days. An empty text or an infinity is a gap."""
+    try:
+        if kind == Kind.DATES:
+            dates = pd.to_datetime(cells.astype(object), utc=True, format="ISO8601")
+            return (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+        return pd.to_numeric(cells).astype(float).replace([np.inf, -np.inf], np.nan)
+    except (TypeError, ValueError) as error:
+        cause = str(error).split(". ")[0]
+        raise ValueError(
+            f"The feature {cells.name!r} holds {kind.name.lower()}: {cause}."
+        ) from None
+
+
+def _splines(numbers: Array, quantiles: Array) -> sparse.csr_array:
+    """B-splines of each number's rank, so that skewed columns and outliers need no care."""
+    from sklearn.preprocessing import SplineTransformer  # slow to import
+
+    if not (len(numbers) and len(quantiles)):
+        return sparse.csr_array((len(numbers), 1))
+    values, first, times = np.unique(quantiles, return_index=True, return_counts=True)
+    ranks = np.interp(numbers, values, (first + times / 2) / len(quantiles))[:, None]
+    bases = (SplineTransformer(n, degree=1, sparse_output=True).fit([[0], [1]]) for n in N_KNOTS)
+    return sparse.csr_array(sparse.hstack([basis.transform(ranks) for basis in bases], "csr"))
+
+
+def _vectors(cells: pd.Series, length: int) -> Array:
+    if not all(pd.api.types.is_list_like(cell) and len(cell) == length for cell in cells):
+        raise ValueError(f"Each vector of the feature {cells.name!r} must have {length} numbers.")
+    return np.nan_to_num(np.array(cells.tolist(), float).reshape(-1, length), posinf=0, neginf=0)

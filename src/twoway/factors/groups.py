@@ -1,0 +1,104 @@
+"""Step 2: the groups, which are a mixture of Gaussians over the ids' vectors and traits."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import softmax
+
+from twoway.factors.choices import PSEUDO_IDS
+from twoway.reference.moments import Groups, mean_and_covariance, moments_of, triangle, unpack
+from twoway.reference.notation import Array
+
+MOST_GROUPS = 16  # by default, the broad one included
+IDS_PER_GROUP = 6
+N_SAMPLED = 2000  # ids, at even steps through the ratings
+N_EM_STEPS = 4
+NEWCOMERS = 0.3  # the chance that an id is new, so that its number of ratings says nothing yet
+
+
+def fit_groups(
+    moments: Array,
+    traits: Array,
+    counts: Array,
+    metric: Array,
+    n_groups: int | None,
+    rng: Generator,
+) -> Groups:
+    """Equation (F6): EM, in which each id counts by its ratings and brings its own uncertainty.
+
+        n_k = Σ_u w_u P(k | u),    μ_k = Σ_u w_u P(k | u) E[(v, t)] / n_k
+        Σ_k = (scatter_k + n_0 Σ_pooled) / (n_k + n_0) + Σ_pooled / n_k
+
+    The weights w sum to the effective number of ids, n. One broad group, the Gaussian of all the
+    ids, has the weight n_0 / (n + n_0): a newcomer may be like nobody who has been seen.
+    """
+    from sklearn.cluster import kmeans_plusplus  # slow to import, and only a fit needs it
+
+    n_effective = counts.sum() ** 2 / np.square(counts, dtype=float).sum()
+    steps = np.arange(0.5, N_SAMPLED) / N_SAMPLED * counts.sum()
+    ids, times = np.unique(counts.cumsum().searchsorted(steps), return_counts=True)
+    weights = times * n_effective / N_SAMPLED
+    vectors, uncertainty = mean_and_covariance(unpack(moments[ids], len(metric) + 1))
+    points = np.column_stack([vectors, traits[ids]])
+    centre = weights @ points / n_effective
+    squares = moments_of(points - centre)
+    squares[:, 1 : len(metric) + 1, 1 : len(metric) + 1] += uncertainty
+    size, (i, j, _) = len(centre) + 1, triangle(len(centre) + 1)
+    squares = squares[:, i, j]
+    _, spread = mean_and_covariance(unpack(weights @ squares / n_effective, size))
+    spread += 1e-4 * np.eye(len(centre))
+
+    if n_groups is None:
+        n_groups = min(MOST_GROUPS, int(n_effective / IDS_PER_GROUP) + 1)
+    if n_groups <= 2:
+        return Groups(np.ones(1), centre[None], spread[None])
+    places = vectors @ metric
+    seeds, _ = kmeans_plusplus(
+        places, min(n_groups - 1, len(ids)), sample_weight=weights, random_state=rng.integers(2**31)
+    )
+    members = np.eye(len(seeds))[(places @ seeds.T - np.sum(seeds**2, axis=1) / 2).argmax(axis=1)]
+    groups = _from_sums(unpack((members.T * weights) @ squares, size))
+    for _ in range(N_EM_STEPS - 1):
+        members = softmax(squares @ (_log_densities(groups)[:, i, j] * (1 + (i < j))).T, axis=1)
+        groups = _from_sums(unpack((members.T * weights) @ squares, size))
+    return Groups(
+        np.append(groups.weights, PSEUDO_IDS) / (groups.weights.sum() + PSEUDO_IDS),
+        np.vstack([groups.means + centre, centre]),
+        np.concatenate([groups.covariances, spread[None]]),
+    )
+
+
+def _from_sums(sums: Array) -> Groups:
+    """The M-step, from each group's sum of E[(1, v, t)(1, v, t)']. The weights are the n_k."""
+    # A group of less than one id would be a light id vouching for itself.
+    sums = sums[sums[:, 0, 0] >= min(1, sums[:, 0, 0].max())]
+    n = sums[:, :1, :1]
+    means, covariances = mean_and_covariance(sums / n)
+    pooled = np.sum(n * covariances, axis=0) / max(n.sum() - len(n), 1)
+    pooled += 1e-4 * np.eye(len(pooled))
+    shrunk = (n * covariances + PSEUDO_IDS * pooled) / (n + PSEUDO_IDS)
+    return Groups(n.ravel(), means, shrunk + pooled / n)
+
+
+def _log_densities(groups: Groups) -> Array:
+    """Matrices A_k with log θ_k N(x | μ_k, Σ_k) = (1, x)' A_k (1, x), up to a constant."""
+    K, size = groups.means.shape
+    offsets = np.concatenate([-groups.means[:, :, None], np.tile(np.eye(size), (K, 1, 1))], axis=2)
+    forms = offsets.mT @ np.linalg.solve(groups.covariances, offsets)
+    forms[:, 0, 0] += np.linalg.slogdet(groups.covariances)[1] - 2 * np.log(groups.weights)
+    return -forms / 2
+
+
+def with_newcomers(groups: Groups) -> Groups:
+    """Add a copy of each group in which the last trait, the log count, is unrelated to the rest.
+
+    A newcomer's is anywhere between none and the usual.
+    """
+    means, covariances = groups.means.copy(), groups.covariances.copy()
+    half = groups.weights @ groups.means[:, -1] / 2
+    covariances[:, -1] = covariances[:, :, -1] = 0
+    means[:, -1], covariances[:, -1, -1] = half, half**2
+    return Groups(
+        np.concatenate([(1 - NEWCOMERS) * groups.weights, NEWCOMERS * groups.weights]),
+        np.concatenate([groups.means, means]),
+        np.concatenate([groups.covariances, covariances]),
+    )
