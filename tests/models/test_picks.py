@@ -24,7 +24,7 @@ pytestmark = [short_runs, pytest.mark.filterwarnings("error::twoway.UnknownIdWar
 
 TABLE = by_genre()
 MODELS = {
-    "TwoWayFactors": getattr(twoway, "TwoWayFactors", twoway.TwoWay)(random_state=0, n_jobs=1),
+    "TwoWayFactors": twoway.TwoWayFactors(random_state=0, n_jobs=1),
     "TwoWay": quick(twoway.TwoWay, n_burn_in=60),
     "VariationalURP": twoway.VariationalURP(2, tol=1e-4, random_state=0),
 }

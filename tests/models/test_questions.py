@@ -15,7 +15,7 @@ from twoway.models.questions import choose
 pytestmark = short_runs
 
 MODELS = {
-    "TwoWayFactors": getattr(twoway, "TwoWayFactors", twoway.TwoWay)(random_state=0, n_jobs=1),
+    "TwoWayFactors": twoway.TwoWayFactors(random_state=0, n_jobs=1),
     "TwoWay": quick(twoway.TwoWay, n_burn_in=60),
 }
 both = pytest.mark.parametrize("name", MODELS)

@@ -15,7 +15,7 @@ def top_eigenpairs(
 ) -> tuple[Array, Array]:
     """The k largest eigenvalues, in rising order, and their vectors, by subspace iteration.
 
-    `times` multiplies some columns by the matrix, which is symmetric and has no negative eigenvalue.
+    `times` multiplies some columns by the matrix, which must be positive semidefinite.
     """
     basis = rng.standard_normal((size, min(k + N_SPARE, size)))
     for _ in range(n_passes):

@@ -93,7 +93,7 @@ class Regression(NamedTuple):
         coefficients = self.coefficients(vectors, counts)
         coefficients *= (
             self.total / self.counts.sum()
-        )  # so that a fit stays a chance as picks add up
+        )  # a fit stays a chance as picks add up
         fits = coefficients * self.variances @ self.directions.T
         fits *= _inverse(self.scales)
         fits = np.pad(fits, ((0, 0), (0, len(self.counts) - len(self.scales))))
