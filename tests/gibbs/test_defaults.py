@@ -79,10 +79,10 @@ def test_abstention_is_a_third_value_whatever_it_is_called(senate):
 
 def test_as_published_chooses_groups_that_learn_the_senate(senate):
     split = twoway.cold_start_split(senate, random_state=10)
-    run = {"n_samples": 50, "n_chains": 1, "hellinger_tol": None, "random_state": 0, "n_jobs": 1}
+    run = {"n_samples": 50, "hellinger_tol": None, "random_state": 0, "n_jobs": 1}
     chosen, table_5 = (TwoWay.as_published(*K, **run).fit(split.train) for K in [(), (4, 2)])
     assert chosen.n_groups_["n_item_groups"] > 2
-    assert chosen.score(split.test) > table_5.score(split.test) + 0.02
+    assert chosen.score(split.test) > table_5.score(split.test) + 0.04
 
 
 @short_runs

@@ -163,7 +163,7 @@ def richness(data: Triplets) -> float:
 
 def default_sweeps(data: Triplets) -> int:
     """Sweeps per chain. Small data leaves more to average over, and can afford it."""
-    return int(np.clip(80 * (len(data) / 100_000) ** -0.5, 36, 400))
+    return int(np.clip(130 * (len(data) / 100_000) ** -0.5, 36, 400))
 
 
 def sample_size(n_ids: tuple[int, int], n_groups: list[int], N_R: int) -> int:

@@ -19,8 +19,7 @@ from twoway.reference.notation import Array, Triplets
 N_CANDIDATES = 384
 HALF_OWN = 20  # with this many ratings, an id's own samples have half the weight
 HALF_TRUSTED = 8  # with this many, a candidate is trusted by half
-CHOICE_POWER = 0.6  # choices of what to rate are not independent, so each counts for less
-CHOICE_FLOOR = 0.1  # so that no choice rules a candidate out
+CHOICE_POWER = 0.7  # choices of what to rate are not independent, so each counts for less
 LIGHT = 12  # ids with no more ratings than this are checked for differing from the rest
 NEGLIGIBLE = 0.003  # a gain in log-likelihood per rating, over the whole data
 N_EM_STEPS = 100
@@ -91,7 +90,7 @@ def log_evidence(population: Population, items: Items, ids: Array, theirs: Tripl
     per_block = max(1, 4 * CELLS // (max(population.samples[0].size, n_candidates) * R))
     for first in range(0, len(rated), per_block):
         groups, audience = items(rated[first : first + per_block])
-        lift = np.maximum(audience @ population.choices.T, 0) + CHOICE_FLOOR
+        lift = np.maximum(audience @ population.choices.T, 1e-6)
         terms = (
             np.log(mean_table(population.samples, groups)) + CHOICE_POWER * np.log(lift)[:, None]
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -15,20 +14,22 @@ from twoway.reference.notation import Array, Triplets
 
 GROUP_NUMBERS = 1, 2, 3, 4, 5, 10, 20  # section 6.1
 NEW_SHARE, N_KNOWN = 0.1, 3
-MOST_SAMPLES = 50  # sweeps after burn-in, of a single chain
+N_CHOICES = 3
+MOST_SAMPLES = 20  # sweeps after burn-in
 
 
 def validated(
     data: Triplets, plan: Plan, seed: np.random.SeedSequence, each: Callable, tick: Ticker
-) -> tuple[int, ...]:
-    """The plan's numbers of groups, with the best in place of those that it leaves open.
+) -> list[tuple[int, ...]]:
+    """The best few choices for the numbers of groups that the plan leaves open, best first.
 
-    One side is chosen at a time, which takes 14 fits where the whole grid takes 49.
+    One side is chosen at a time, which takes 14 fits where the whole grid takes 49. Each chain is
+    scored alone, which counts against numbers at which some chains stick in a poor mode.
     """
     rng = np.random.default_rng(seed.spawn(1)[0])
     is_hidden = hide_newcomers(data, rng)
     if not is_hidden.any():  # no id has a rating to spare
-        return plan.n_groups
+        return [plan.n_groups]
     train, test = (
         replace(data, u=data.u[rows], d=data.d[rows], r=data.r[rows])
         for rows in (~is_hidden, is_hidden)
@@ -41,17 +42,18 @@ def validated(
         most_sweeps=plan.n_burn_in + n_samples,
         hellinger_tol=None,
     )
+    entropies = rng.integers(2**63, size=plan.n_chains).tolist()
 
-    def log_loss(entropy: int, n_groups: tuple[int, ...]) -> float:
-        trial = replace(short, n_groups=n_groups)
-        posterior = fit(train, None, trial, np.random.SeedSequence(entropy), 1, tick)
-        return -np.log(posterior.proba(test.u, test.d)[np.arange(len(test)), test.r]).mean()
+    def log_loss(n_groups: tuple[int, ...]) -> float:
+        trial, rows = replace(short, n_groups=n_groups), np.arange(len(test))
+        fits = (fit(train, None, trial, np.random.SeedSequence(one), 1, tick) for one in entropies)
+        return -sum(np.log(found.proba(test.u, test.d)[rows, test.r]).mean() for found in fits)
 
-    best, score = plan.n_groups, partial(log_loss, int(rng.integers(2**63)))
+    ranked = [plan.n_groups]
     for side in plan.to_validate:
-        trials = [(*best[:side], K, *best[side + 1 :]) for K in GROUP_NUMBERS]
-        best = trials[np.argmin(list(each(score, trials)))]
-    return best
+        trials = [(*ranked[0][:side], K, *ranked[0][side + 1 :]) for K in GROUP_NUMBERS]
+        ranked = [trials[at] for at in np.argsort(list(each(log_loss, trials)), kind="stable")]
+    return ranked[:N_CHOICES]
 
 
 def hide_newcomers(data: Triplets, rng: Generator) -> Array:

@@ -148,7 +148,7 @@ class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
         ----------
         n_user_groups, n_item_groups : int, optional
             K_U and K_D. A number that is left out is chosen by a small validation, as in appendix
-            B.3, which takes about as long as the fit itself. See `n_groups_` for the choice.
+            B.3, which takes several times as long as the fit. See `n_groups_` for the choice.
         **overrides
             Any other parameters of the estimator.
 
@@ -172,28 +172,33 @@ class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
 
     def _fit(self, ratings: Ratings) -> Posterior:
         data, seed = as_triplets(ratings), seed_sequence(self.random_state)
-        plan = self._plan(fitting.without_unrated(data)[0], seed)
-        n_sweeps = plan.n_chains * (plan.n_burn_in + plan.n_samples)
-        with progress_bar(self.progress, n_sweeps, "sweep") as bar, Ticker(bar) as tick:
-            posterior = fitting.fit(data, ratings.worth, plan, seed, self.n_jobs, tick)
-        if not posterior.history.converged:
-            message = advice(plan, posterior.history, data.N_R)
-            warnings.warn(message, ConvergenceWarning, stacklevel=6)
+        failed = []
+        # A choice of groups at which the chains do not converge gives way to the next best.
+        for plan in self._plans(fitting.without_unrated(data)[0], seed):
+            n_sweeps = plan.n_chains * (plan.n_burn_in + plan.n_samples)
+            with progress_bar(self.progress, n_sweeps, "sweep") as bar, Ticker(bar) as tick:
+                posterior = fitting.fit(data, ratings.worth, plan, seed, self.n_jobs, tick)
+            if posterior.history.converged:
+                return posterior
+            failed.append((plan, posterior))
+        plan, posterior = failed[0]
+        warnings.warn(advice(plan, posterior.history, data.N_R), ConvergenceWarning, stacklevel=6)
         return posterior
 
-    def _plan(self, data: Triplets, seed: SeedSequence) -> Plan:
+    def _plans(self, data: Triplets, seed: SeedSequence) -> list[Plan]:
         settings = self.get_params(deep=False)
         plan = make_plan(settings, data, self._specification)
         if not plan.to_validate:
-            return plan
+            return [plan]
         with (
             progress_bar(self.progress, None, "sweep") as bar,
             threads(self.n_jobs) as each,
             Ticker(bar) as tick,
         ):
-            n_groups = validation.validated(data, plan, seed, each, tick)
-        settings.update(zip(self._group_parameters(), n_groups, strict=True))
-        return make_plan(settings, data, self._specification)
+            choices = validation.validated(data, plan, seed, each, tick)
+        chosen = (dict(zip(self._group_parameters(), K, strict=True)) for K in choices)
+        plans = [make_plan(settings | groups, data, self._specification) for groups in chosen]
+        return plans if plan.hellinger_tol is not None else plans[:1]
 
     @classmethod
     def _group_parameters(cls) -> list[str]:
