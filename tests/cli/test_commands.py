@@ -94,7 +94,7 @@ def test_a_log_of_two_columns_goes_to_the_mixture(run):
 @pytest.mark.parametrize("name", options.MODELS)
 def test_every_model_can_be_chosen(name, run):
     file = "clicks.csv" if name in ("mixture", "popularity") else "votes.csv"
-    is_gibbs = hasattr(getattr(twoway, options.MODELS[name]), "next_questions")
+    is_gibbs = "n_burn_in" in getattr(twoway, options.MODELS[name])().get_params()
     run(f"fit {file} -o m.npz --model {name} {SHORT * is_gibbs}")
     assert type(twoway.load("m.npz")).__name__ == options.MODELS[name]
     assert len(run("recommend m.npz u0 -n 1").table()) == 1
@@ -182,9 +182,9 @@ def test_the_demo_beats_its_baselines_and_names_senators(run):
     result = run("demo")
     scores = {
         name: float(re.search(rf"^{name}  +(\S+)", result.stdout, re.M)[1])
-        for name in ("Two-Way", "Offsets", "Item frequency", "User frequency")
+        for name in ("TwoWayFactors", "TwoWay", "Offsets", "ItemFrequency", "UserFrequency")
     }
-    assert min(scores, key=scores.get) == "Two-Way"
+    assert max(scores["TwoWayFactors"], scores["TwoWay"]) < scores["Offsets"]
     assert len(re.findall(r"^\w+ \([DR], \w\w\) .* \d+ of \d+$", result.stdout, re.M)) == 4
     assert max(map(len, result.stdout.splitlines())) <= 80
     assert not result.stderr
@@ -261,3 +261,49 @@ def test_the_table_of_unordered_values_has_a_block_for_each(run):
     rows = Path("votes.csv").read_text().replace("u0,i1,no", "u0,i1,abstain")
     run("fit - -o m.npz --burn-in 15 --samples 15", rows)
     assert set(run("groups m.npz --table").table().rating) == {"abstain", "no", "yes"}
+
+
+@pytest.mark.parametrize(
+    ("last", "flags", "name", "reason"),
+    [
+        ("no", "", "TwoWayFactors", "default for ordered"),
+        ("no", "--user-groups 2", "TwoWayFactors", "default for ordered"),
+        ("maybe", "--order no,maybe,yes", "TwoWayFactors", "default for ordered"),
+        ("maybe", "", "TwoWay", "no order"),
+        ("no", "--set tempering=1", "TwoWay", "those settings"),
+    ],
+)
+def test_the_default_model_suits_the_ratings_and_is_named(last, flags, name, reason, run):
+    said = run(f"fit - -o m.npz {flags}", f"a,x,yes\na,y,no\nb,x,{last}\n").stderr
+    assert type(twoway.load("m.npz")).__name__ == name
+    assert re.search(rf"\({name}\), .*{reason}", said)
+
+
+def test_features_serve_newcomers_with_no_ratings(model, run, refuse):
+    Path("items.csv").write_text(
+        "item,tags\n" + "".join(f"i{n},all|{'odd' if n % 2 else 'even'}\n" for n in range(20))
+    )
+    Path("users.csv").write_text(
+        "id,age\n" + "".join(f"u{n},{20 + n % 2 * 40}\n" for n in range(20))
+    )
+    flags = "--item-info items.csv --item-features tags --user-info users.csv --user-features age"
+    run(f"fit votes.csv -o m.npz {flags}")
+    Path("new.csv").write_text("item,tags\nsequel,odd\n")
+    assert "new items: 1" in run("fold-in m.npz --item-info new.csv -o m.npz").stderr
+    run("fold-in m.npz - -o m.npz", "user,age,i0,i1,i2\nme,60,no,,no\n")
+    assert twoway.load("m.npz").ratings_.user_info.loc["me", "age"] == 60
+    chances = run("predict m.npz -", "u1,sequel\nu2,sequel\n").table().probability
+    assert chances[0] > 0.6 > 0.4 > chances[1]
+    scores = run(f"evaluate votes.csv --known 0 --repeats 1 {flags}").table()
+    assert scores.query("model == 'factors' and scenario == 'either_new'").perplexity.item() < 1.7
+    assert "has no features" in refuse("fold-in model.npz --item-info new.csv -o n.npz")
+    assert "match none" in refuse("fit votes.csv -o n.npz --user-info items.csv")
+
+
+def test_positions_run_from_left_to_right(model, run, refuse):
+    run("fit votes.csv -o m.npz --factors 1")
+    table = run("positions m.npz --right u1").table()
+    assert (table.user.str[1:].astype(int) % 2).tolist() == [0] * 10 + [1] * 10
+    assert (table.lower < table.position).all()
+    assert len(run("positions m.npz --items").table().item) == 20
+    assert "--model factors" in refuse("positions model.npz")

@@ -45,7 +45,7 @@ def odd_ids():
             "would need .* GB",
         ),
         ("a,x,1\nb,x,0\n", "--backend fsat", "'--backend'.*'reference'"),
-        ("a,x,1\nb,x,0\n", "--clusters 2", "two-way model takes no --clusters"),
+        ("a,x,1\nb,x,0\n", "--clusters 2", "factors model takes no --clusters"),
         ("a,x,1\nb,x,0\n", "--model mixture", "--model two-way"),
         ("a,x,1\nb,x,0\n", "--model naive --published", "no --published"),
         ("a,x,1\nb,x,0\n", "--set typo", "NAME=VALUE"),

@@ -3,16 +3,18 @@
 import click
 
 import twoway
-from twoway.cli.asking import groups, predict, questions, recommend
+from twoway.cli.asking import groups, positions, predict, questions, recommend
 from twoway.cli.fitting import evaluate, fit, fold_in
 from twoway.cli.messages import Program
 from twoway.cli.showing import demo, reproduce
+
+ASKING = predict, recommend, questions, groups, positions
 
 
 @click.group(
     "twoway",
     cls=Program,
-    commands=[demo, fit, predict, recommend, groups, fold_in, questions, evaluate, reproduce],
+    commands=[demo, fit, *ASKING, fold_in, evaluate, reproduce],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(twoway.__version__, message="twoway %(version)s")

@@ -187,6 +187,29 @@ def _members(model: Any, side: str, with_shares: bool, by: str | None) -> Any:
     return table.iloc[main.argsort(kind="stable")].reset_index(names=side, allow_duplicates=True)
 
 
+@click.command(short_help="Place users or items on the main axis of disagreement.")
+@click.argument("model", type=shared.FILE)
+@shared.table_output
+@click.option("--items", is_flag=True, help="The items' positions, in place of the users'.")
+@click.option("--right", metavar="USER", multiple=True, help="Who is on the right. Repeatable.")
+@click.option("--dimensions", "n_dimensions", type=click.IntRange(1, 2), default=1, help="Axes.")
+@click.option("--interval", "level", type=shared.SHARE, default=0.9, show_default=True)
+def positions(model: str, output: Path | None, items: bool, **how: Any) -> None:
+    """List each user's position and its credible interval, from left to right.
+
+    The users have mean 0 and standard deviation 1. An item on the right is one that the right
+    supports.
+
+    \b
+    Example:
+      twoway positions model.npz --right Helms
+    """
+    side = "item" if items else "user"
+    fitted = _load(model, output, "positions", "has no positions; fit --model factors")
+    table = fitted.positions(side=side, **how).sort_values("position", kind="stable")
+    show(_titled(table.reset_index(names=side), fitted), output)
+
+
 def _titled(table: Any, model: Any) -> Any:
     """The table with its items' titles, or if it has no items, with its users' names."""
     side, column = ("item", "title") if "item" in table else ("user", "name")

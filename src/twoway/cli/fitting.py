@@ -32,6 +32,7 @@ def fit(file: str, output: Path, without_ratings: bool, **options: Any) -> None:
     Examples:
       twoway fit votes.csv -o model.npz
       twoway fit ratings.csv --threshold 4 -o model.npz
+      twoway fit ratings.csv --item-info films.csv --item-features genres,year -o model.npz
       twoway fit votematrix-1997.dat --published --user-groups 4 --item-groups 2 -o paper.npz
     """
     from twoway.storage.atomic import locked
@@ -45,7 +46,7 @@ def fit(file: str, output: Path, without_ratings: bool, **options: Any) -> None:
 
 @click.command("fold-in", short_help="Add newcomers' ratings to a model, without a refit.")
 @click.argument("model", type=shared.FILE)
-@click.argument("file", type=shared.INPUT)
+@click.argument("file", type=shared.INPUT, required=False)
 @shared.model_output
 @shared.without_ratings
 @shared.backend
@@ -57,31 +58,30 @@ def fold_in(
 
     The users and items may be new or known. Write the ratings as in the file that MODEL was fitted
     to. A pair that is given again replaces its rating, and -o may name MODEL itself.
+    A model with features needs no FILE for newcomers who are in --user-info or --item-info.
 
     \b
     Examples:
       twoway fold-in model.npz newcomer.csv -o newer.npz
       echo me,Jaws,5 | twoway fold-in model.npz - -o model.npz
+      twoway fold-in model.npz --item-info releases.csv -o model.npz
     """
-    from twoway import readers
-    from twoway.ratings.errors import counted, listing
+    from twoway.ratings.scales import listed
     from twoway.storage.atomic import locked
 
-    inputs.protect(output, file)
     info = inputs.read_info(options, output)
-    with readers.naming(inputs.source(file)):
-        table = readers.read(
-            inputs.source(file), said := readers.Options(**inputs.reader_options(options))
-        )
-        inputs.protect(output, *table.companions)
-        rows = readers.as_written(table, said)
-        scale = listing(rows["rating"].dropna().unique().tolist()) if "rating" in rows else "none"
-        ids = rows["user"].unique(), rows["item"].unique()
-        inputs.show_read(f"{counted(len(rows), 'row')}\n  ratings: {scale}", *ids)
-        with locked(output), table.naming_lines():  # from loading to saving, so that none is lost
-            old = inputs.run_with(twoway.load(model), backend=backend)
-            new = old.fold_in(rows, **info)
-            new.save(output, ratings=not without_ratings)
+    if not (file or info):
+        raise click.UsageError("Give a FILE of ratings, --user-info or --item-info.")
+    with inputs.reading_rows(file, options, output) as (rows, own_info), locked(output):
+        old = inputs.run_with(twoway.load(model), backend=backend)  # locked, so that none is lost
+        if info and not hasattr(old, "user_features"):
+            raise ValueError(f"{type(old).__name__} has no features, so it takes no new info.")
+        for side, frame in own_info.items():  # such as a wide table's column of parties
+            if frame is not None and getattr(old, f"{side}_features", None):
+                frame = frame.filter(listed(getattr(old, f"{side}_features")))
+                info = ({f"{side}_info": frame} if frame.shape[1] else {}) | info
+        new = old.fold_in(rows, **info)
+        new.save(output, ratings=not without_ratings)
     before, after = old.ratings_, new.ratings_
     note(
         f"Saved to {output}, with {len(after):,} ratings; new users:"

@@ -3,7 +3,8 @@
 import json
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -63,14 +64,37 @@ def read_info(options: Options, output: Path | None) -> dict[str, Any]:
     return {f"{s}_info": read_info(path, s, options["encoding"]) for s, path in paths.items()}
 
 
-def read_ratings(file: str, options: Options, output: Path | None) -> Any:
-    """The file's ratings, filtered and with their info. What was read is shown."""
+@contextmanager
+def _opening(file: str, options: Options, output: Path | None) -> Iterator[tuple[Any, Any]]:
     from twoway import readers
 
     protect(output, file)
     with readers.naming(source(file)):
         table = readers.read(source(file), said := readers.Options(**reader_options(options)))
         protect(output, *table.companions)
+        yield table, said
+
+
+@contextmanager
+def reading_rows(file: str | None, options: Options, output: Path) -> Iterator[tuple[Any, Any]]:
+    """The file's rows as written, and its own info. A fault in a row gets the file's line."""
+    from twoway.ratings.errors import counted, listing
+    from twoway.readers import as_written
+
+    if not file:
+        yield [], {}
+        return
+    with _opening(file, options, output) as (table, said), table.naming_lines():
+        rows = as_written(table, said)
+        scale = listing(rows["rating"].dropna().unique().tolist()) if "rating" in rows else "none"
+        ids = rows["user"].unique(), rows["item"].unique()
+        _show_read(f"{counted(len(rows), 'row')}\n  ratings: {scale}", *ids)
+        yield rows, {"user": table.user_info, "item": table.item_info}
+
+
+def read_ratings(file: str, options: Options, output: Path | None) -> Any:
+    """The file's ratings, filtered and with their info. What was read is shown."""
+    with _opening(file, options, output) as (table, said):
         ratings = table.to_ratings(said)
     if bounds := {bound: options[bound] for bound in FILTERS if options[bound] is not None}:
         ratings = ratings.filter(**bounds)
@@ -79,11 +103,11 @@ def read_ratings(file: str, options: Options, output: Path | None) -> Any:
         if is_rated.any() and not options[f"{side}_features"]:  # then nothing is known of the rest
             info = info[is_rated]
         ratings = ratings.with_info(**{name: info}, must_match=True)
-    show_read(repr(ratings), ratings.user_ids, ratings.item_ids)
+    _show_read(repr(ratings), ratings.user_ids, ratings.item_ids)
     return ratings
 
 
-def show_read(summary: str, users: Any, items: Any) -> None:
+def _show_read(summary: str, users: Any, items: Any) -> None:
     from twoway.ratings.errors import listing
 
     samples = (listing(ids[:5].tolist(), 4) for ids in (users, items))
@@ -94,7 +118,9 @@ def estimator_for(ratings: Any, options: Options) -> Any:
     """The unfitted estimator that the options name, or that suits them and the ratings."""
     parameters = {name: options[name] for name in PARAMETERS if options[name] is not None}
     parameters |= {name: _literal(text) for name, text in (options["settings"] or {}).items()}
-    name = options["model"] or _default(ratings, parameters, options["published"])
+    name, reason = options["model"], "as asked"
+    if not name:
+        name, reason = _default(ratings, set(parameters), options["published"])
     kind = getattr(twoway, MODELS[name])
     if options["published"] and not hasattr(kind, "as_published"):
         raise click.UsageError(f"The {name} model has no --published settings.")
@@ -102,11 +128,19 @@ def estimator_for(ratings: Any, options: Options) -> Any:
     if unknown := sorted(parameters.keys() - estimator.get_params().keys()):
         raise ValueError(f"The {name} model takes no {' or '.join(unknown)}.")
     run_with(estimator, random_state=options["seed"], backend=options["backend"])
+    note(f"Fitting the {name} model ({MODELS[name]}), {reason}.")
     return estimator.set_params(**parameters)
 
 
-def _default(ratings: Any, parameters: Options, is_published: bool) -> str:
-    return "mixture" if ratings.is_selections else "two-way"
+def _default(ratings: Any, parameters: set[str], is_published: bool) -> tuple[str, str]:
+    if ratings.is_selections:
+        return "mixture", "the default for selections"
+    ours, theirs = (set(kind().get_params()) for kind in (twoway.TwoWayFactors, twoway.TwoWay))
+    if is_published or parameters & (theirs - ours):
+        return "two-way", "which has those settings"
+    if ratings.worth is None and len(ratings.classes) > 2 and not parameters & (ours - theirs):
+        return "two-way", "since the ratings have no order (see --order)"
+    return "factors", "the default for ordered ratings"
 
 
 def run_with(estimator: Any, **wanted: Any) -> Any:

@@ -10,6 +10,7 @@ import click
 from click import option
 
 MODELS = {
+    "factors": "TwoWayFactors",
     "two-way": "TwoWay",
     "two-way-no-gen": "TwoWayNoGen",
     "user-urp": "UserURP",
@@ -24,7 +25,8 @@ MODELS = {
     "popularity": "Popularity",
 }
 COUNTS = {
-    "n_user_groups": "Groups of users. This and the next five have defaults that suit the data.",
+    "n_factors": "The length of each id's vector of tastes.",
+    "n_user_groups": "Groups of users.",
     "n_item_groups": "Groups of items.",
     "n_clusters": "Clusters of the mixture.",
     "n_chains": "Gibbs chains.",

@@ -37,18 +37,20 @@ def demo(seed: int, backend: str) -> None:
     from sklearn.exceptions import ConvergenceWarning
 
     votes = twoway.datasets.senate()
-    settings: dict[str, Any] = {"backend": backend, "random_state": seed}
+    running: dict[str, Any] = {"backend": backend, "random_state": seed}
+    gibbs: dict[str, Any] = {"n_user_groups": 4, "n_item_groups": 4, "hellinger_tol": None} | running
     if backend == "reference":
         votes = votes.take(votes.items % 12 == 0).filter()
-        settings |= {"n_user_groups": 3, "n_item_groups": 3, "n_chains": 1}
-        settings |= {"n_burn_in": 100, "n_samples": 100}
-    published = {"n_user_groups": 4, "n_item_groups": 4, "hellinger_tol": None}
+        running["n_factors"] = 1
+        gibbs |= {"n_chains": 1, "n_burn_in": 100, "n_samples": 100}
     models = {
-        "Two-Way": twoway.TwoWay(**settings),
-        "Two-Way as published": twoway.TwoWay.as_published(**published | settings),
+        "TwoWayFactors": twoway.TwoWayFactors(**running),
+        "  with their party": twoway.TwoWayFactors(user_features=["party"], **running),
+        "TwoWay": twoway.TwoWay(**gibbs),
+        "  as published": twoway.TwoWay.as_published(**gibbs),
         "Offsets": twoway.Offsets(),
-        "Item frequency": twoway.ItemFrequency(),
-        "User frequency": twoway.UserFrequency(),
+        "ItemFrequency": twoway.ItemFrequency(),
+        "UserFrequency": twoway.UserFrequency(),
     }
     split = twoway.cold_start_split(votes, N_NEW_SENATORS, 0.1, N_KNOWN, random_state=seed)
     say(
@@ -75,8 +77,8 @@ def demo(seed: int, backend: str) -> None:
     say(aligned(pd.DataFrame(rows)))
     if any(row[""].endswith("*") for row in rows):
         say("* Stopped before its chains had settled, to keep this short.")
-    say("\nSome of the new senators: Two-Way's chance of a yea, then the real vote.\n")
-    say(aligned(pd.DataFrame(_senators(models["Two-Way"], split, seed))))
+    say("\nSome of the new senators: the first model's chance of a yea, and the vote.\n")
+    say(aligned(pd.DataFrame(_senators(models["TwoWayFactors"], split, seed))))
     say("\nNext, with ratings of your own: twoway fit FILE -o model.npz (see twoway --help)")
 
 
