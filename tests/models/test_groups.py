@@ -19,7 +19,7 @@ from twoway.models import blocs
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
-ESTIMATORS = [*GIBBS, twoway.VariationalURP]
+ESTIMATORS = [*GIBBS, twoway.VariationalURP, twoway.TwoWayFactors]
 FOUR_BY_THREE = np.array([[1, 1, 0], [1, 0, 0], [0, 1, 1], [0, 0, 1]])
 estimators = pytest.mark.parametrize("estimator", ESTIMATORS)
 
@@ -125,9 +125,10 @@ def test_the_senates_groups_hold_from_seed_to_seed():
     assert agreement(model.latent_groups().user_groups for model in models) < 0.7
 
 
-def test_memberships_are_right_at_least_as_often_as_they_claim():
+@pytest.mark.parametrize("estimator", [twoway.TwoWay, twoway.TwoWayFactors])
+def test_memberships_are_right_at_least_as_often_as_they_claim(estimator):
     ratings = planted([[0.8, 0.2], [0.2, 0.8]], 600, 60, 0.1)
-    memberships = fit(twoway.TwoWay, ratings).user_groups_
+    memberships = fit(estimator, ratings).user_groups_
     agrees = (memberships.idxmax(axis=1) == memberships.index % 2).mean()
     right = max(agrees, 1 - agrees)
     assert 0.8 < right < 0.97
@@ -140,6 +141,12 @@ def test_a_newcomer_is_placed_only_as_far_as_her_ratings_go(model):
     assert memberships.loc["sure", memberships.loc[0].idxmax()] > 0.9
     assert memberships.loc["unsure"].max() < 0.75
     assert "sure" not in model.user_groups_.index
+
+
+def test_a_newcomer_known_by_her_party_alone_joins_its_group(model):
+    fitted = twoway.TwoWayFactors(user_features=["party"], random_state=10).fit(model.ratings_)
+    memberships = fitted.fold_in([], user_info=pd.DataFrame({"party": {"new": "b"}})).user_groups_
+    assert memberships.loc["new", memberships.loc[1].idxmax()] > 0.7
 
 
 def test_a_sample_of_ids_finds_the_groups_of_all(clear, monkeypatch):

@@ -47,6 +47,11 @@ def comparison(blocks):
     return twoway.compare(models, blocks, n_repeats=2, random_state=0)
 
 
+@pytest.fixture(scope="module")
+def line():
+    return twoway.TwoWayFactors(n_factors=1, random_state=0).fit(twoway.datasets.senate())
+
+
 def legend_of(ax):
     return [text.get_text() for text in ax.get_legend().get_texts()]
 
@@ -58,9 +63,10 @@ def drawn(ax):
     return file.getvalue().replace("&lt;", "<").replace("&gt;", ">")
 
 
-@pytest.mark.parametrize("name", sorted({*plot.__all__} - {"positions"}))
-def test_each_plot_is_labelled_and_returns_its_axes(name, model, comparison, blocks, ax):
+@pytest.mark.parametrize("name", plot.__all__)
+def test_each_plot_is_labelled_and_returns_its_axes(name, model, comparison, blocks, line, ax):
     special = {
+        "positions": (line,),
         "calibration": (model, blocks),
         "scenarios": (comparison,),
         "known_ratings": ({3: comparison},),
@@ -81,6 +87,7 @@ def test_each_plot_is_labelled_and_returns_its_axes(name, model, comparison, blo
         twoway.UserURP(2, **SHORT),
         twoway.ItemURP(n_item_groups=2, **SHORT),
         twoway.VariationalURP(2, random_state=0),
+        twoway.TwoWayFactors(random_state=0),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
@@ -191,6 +198,9 @@ def test_what_cannot_be_drawn_says_why(model, blocks, comparison):
         (lambda: plot.memberships(model, {"nobody": 1}), "none of the model's users"),
         (lambda: plot.memberships(baseline), "Naive does not group users"),
         (lambda: plot.rating_table(baseline), "Naive has no groups"),
+        (lambda: plot.positions(model), "Fit a TwoWayFactors"),
+        (lambda: plot.rating_table(model, of=1), "of= is for"),
+        (lambda: plot.rating_matrix(baseline, latent=True), "no latent_groups"),
         (lambda: plot.convergence(baseline), "no record"),
         (lambda: plot.convergence(model, "typo"), "trace must be"),
         (lambda: plot.user_map(model, annotate="nobody"), "'nobody', who is unknown"),
@@ -318,6 +328,7 @@ def test_control_characters_leave_an_svg_valid(fonts):
     odd = ["a\x01", "b\x1b[0m", "c\x08--", "d\uffff"]
     rows = [(u, d, odd[(m + n) % 3]) for m, u in enumerate(odd) for n, d in enumerate(odd)]
     model = twoway.UserURP(2, **SHORT).fit(Ratings.from_frame(rows))
+    factors = twoway.TwoWayFactors(n_factors=1).fit(Ratings.from_frame(rows, order=odd))
     by, scores = pd.Series(odd, odd, name=odd[0]), pd.DataFrame(1.5, odd, odd)
     for draw in [
         lambda ax: plot.rating_matrix(model, ax=ax),
@@ -326,6 +337,9 @@ def test_control_characters_leave_an_svg_valid(fonts):
         lambda ax: plot.memberships(model, ax=ax),
         lambda ax: plot.memberships(model, by, ax=ax),
         lambda ax: plot.user_map(model, by, annotate=odd, ax=ax),
+        lambda ax: plot.positions(factors, by, ax=ax),
+        lambda ax: plot.positions(factors, side="item", annotate=odd, ax=ax),
+        lambda ax: plot.rating_matrix(factors, ax=ax),
         lambda ax: plot.calibration({odd[0]: model}, model.ratings_, ax=ax),
         lambda ax: plot.scenarios(scores, odd[0], ax=ax),
         lambda ax: plot.known_ratings(scores.reset_index(drop=True), measure=odd[0], ax=ax),
@@ -404,3 +418,34 @@ def test_values_with_no_order_are_drawn_one_by_one(ax):
     expected = model.rating_table_.loc["abstain"].loc[rows, columns]
     np.testing.assert_array_equal(ax.images[0].get_array(), expected)
     assert "probability of abstain" in drawn(ax)
+
+
+def test_positions_are_ranked_with_their_intervals_by_party(line):
+    ax = plot.positions(line, "party", level=0.8, right="Kennedy")
+    table = line.positions(0.8, right="Kennedy").join(line.ratings_.user_info.party)
+    table["rank"] = table.position.rank()
+    assert legend_of(ax) == ["Democrat", "Republican"] and "80%" in ax.get_xlabel()
+    for n, (_, party) in enumerate(table.groupby("party")):
+        ends = np.array(ax.collections[n].get_segments())
+        np.testing.assert_allclose(ends[..., 0], party[["lower", "upper"]])
+        np.testing.assert_allclose(ax.collections[2 + n].get_offsets(), party[["position", "rank"]])
+    assert not clashes(ax.figure)
+    names = [label.get_text() for label in ax.get_yticklabels()]
+    assert names == table.sort_values("position").index.tolist()
+    ax.figure.set_size_inches(3.4, 2.8)
+    assert not clashes(ax.figure) and not ax.get_yticklabels()
+    plt.close(ax.figure)
+
+
+def test_a_small_plot_of_positions_names_those_asked_for(line):
+    figure = Figure((3.4, 2.8), layout="constrained")
+    plot.positions(line, "party", annotate=CROWD, ax=figure.subplots())
+    assert not clashes(figure)
+    assert {*CROWD} <= {text for text, _ in texts_drawn(figure)}
+
+
+def test_the_factor_models_convergence_is_its_log_likelihood_by_round(line, ax):
+    plot.convergence(line, ax=ax)
+    np.testing.assert_array_equal(ax.lines[0].get_ydata(), line.convergence_)
+    assert (ax.get_xlabel(), ax.get_yscale()) == ("round", "linear")
+    assert ax.get_ylabel().startswith("log-likelihood")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
+from matplotlib.colors import to_rgb
 
 from twoway.models.base import Recommender, ids_named
 from twoway.models.labels import Labels, commonest, labels_of, names_of
@@ -132,7 +133,8 @@ def positions(
     ax.set(xlabel=f"position, with {100 * level:g}% interval", ylabel=f"{side}s, ranked", yticks=[])
     for is_in, style in marks.values():
         lower, upper = bounds[is_in].T
-        ax.hlines(ranks[is_in], lower, upper, color=style.color, linewidth=0.8, alpha=0.7)
+        tint = (np.array(to_rgb(style.color)) + 1) / 2  # or crowded intervals would hide the dots
+        ax.hlines(ranks[is_in], lower, upper, color=tuple(tint), linewidth=1)
     if names_all:
         ax.tick_params("y", length=0, labelsize=7 if len(shown) > 30 else "small")
         ticks(ax.yaxis, ranks, names[shown], least=1)

@@ -195,7 +195,9 @@ def _allocate(ax: Axes, labels: list[Annotation], obstacles: Array) -> None:
 
     Those that crowd go over the obstacles, then smaller, and at last some are left out.
     """
-    blank = Figure(tuple(_inches(ax))).add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1))
+    page = Figure(tuple(_inches(ax)))
+    page.set_layout_engine("none")
+    blank = page.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1))
     blank.set_axis_off()
     to_shares = (ax.transData + ax.transAxes.inverted()).transform
     points = to_shares(np.array([label.xy for label in labels]))
