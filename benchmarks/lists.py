@@ -19,7 +19,6 @@ from sklearn.model_selection import ParameterGrid
 from threadpoolctl import threadpool_limits
 
 import twoway
-from twoway.evaluation.ranking import evaluate_ranking
 from twoway.mixture.selections import as_selections
 
 TEST_SEEDS = (0, 1, 2)
@@ -28,7 +27,6 @@ VALIDATION_SEED = 10
 OURS = {
     name: partial(getattr(twoway, name), n_jobs=1, progress=False)
     for name in ("TwoWayFactors", "TwoWay")
-    if hasattr(twoway, name)
 }
 EASE_GRID = {"penalty": [10, 30, 100, 200, 400, 1000, 3000, 10_000]}
 ALS_GRID = {"factors": [16, 64], "alpha": [1, 3, 10], "penalty_per_alpha": [5, 10, 20, 40]}
@@ -63,7 +61,7 @@ def newcomers(ratings, seed):
 
 def ndcg(model, splits):
     fits = [(clone(model).fit(split.train), split.test) for split in splits]
-    return np.mean([evaluate_ranking(*fit).ndcg for fit in fits])
+    return np.mean([twoway.evaluate_ranking(*fit).ndcg for fit in fits])
 
 
 def peers(ratings, make_split, als_grid=ALS_GRID):

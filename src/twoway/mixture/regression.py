@@ -91,9 +91,7 @@ class Regression(NamedTuple):
     def chances(self, vectors: Array, counts: Array) -> Array:
         """P(a | u) as [user, item]: her fits within [0, 1], scaled to sum to n_u, plus the prior."""
         coefficients = self.coefficients(vectors, counts)
-        coefficients *= (
-            self.total / self.counts.sum()
-        )  # a fit stays a chance as picks add up
+        coefficients *= self.total / self.counts.sum()  # a fit stays a chance as picks add up
         fits = coefficients * self.variances @ self.directions.T
         fits *= _inverse(self.scales)
         fits = np.pad(fits, ((0, 0), (0, len(self.counts) - len(self.scales))))

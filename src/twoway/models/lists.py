@@ -112,14 +112,12 @@ class RanksByPicks(KnowsPicks, RatingModel):
             return np.tile(counts / counts.sum(), (len(users), 1))
         regression = picks.learned.regression
         vectors, counts = picks.users(users)
-        if not counts.all():
-            borrows = (counts == 0) & (users >= 0) & self._has_features("user")[users]
-            if borrows.any():
-                everyone = picks.outlines("user").counts
-                shares = borrowing_matrix(self._profiles("user"), users[borrows], everyone > 0)
-                lenders = np.unique(shares.indices)
-                lent = (shares[:, lenders] @ part for part in picks.users(lenders))
-                vectors[borrows], counts[borrows] = lent
+        unrated = np.flatnonzero((counts == 0) & (users >= 0))
+        if len(unrated) and len(new := unrated[self._has_features("user")[users[unrated]]]):
+            can_lend = picks.outlines("user").counts > 0
+            shares = borrowing_matrix(self._profiles("user"), users[new], can_lend)
+            lenders = np.unique(shares.indices)
+            vectors[new], counts[new] = (shares[:, lenders] @ each for each in picks.users(lenders))
         chances = regression.chances(vectors, counts)
 
         if "lent" not in picks.memo:

@@ -13,6 +13,9 @@ from twoway.ratings.scales import listed
 from twoway.reference.notation import Array
 
 MAX_CANDIDATES = 400  # only the questions likeliest to be answered are weighed
+CHANCE_POWER = (
+    3  # above 1, since an answer also tells what she picks, and a skip tries her patience
+)
 N_TARGETS = 64  # the typical ratings about which information is measured
 N_AXES = 12  # the main ways in which the hypotheses differ on those
 N_BRANCHES = 12  # a sample of the ways in which the earlier questions might be answered
@@ -130,11 +133,11 @@ def choose(
     branches, bits = weights[None] / weights.sum(), []
     for _ in range(min(n, len(answers))):
         explained = _explained(branches, answers, places) / variance
-        information = chances * -np.log2(np.clip(1 - explained, 1e-6, 1)) / 2
-        information[chosen] = -np.inf
-        best = information.argmax()
-        chosen.append(best)
-        bits.append(information[best])
+        if_answered = -np.log2(np.clip(1 - explained, 1e-6, 1)) / 2
+        merits = chances**CHANCE_POWER * if_answered
+        merits[chosen] = -np.inf
+        chosen.append(best := int(merits.argmax()))
+        bits.append(chances[best] * if_answered[best])
 
         no_answer = np.full((1, len(weights)), 1 - chances[best])
         outcomes = np.vstack([chances[best] * answers[best], no_answer])
