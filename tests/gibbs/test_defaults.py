@@ -109,6 +109,9 @@ def test_a_fine_scale_is_named_as_the_cause():
     rng = np.random.default_rng(0)
     marks = (50 + rng.normal(0, 12, (60, 1)) + rng.normal(0, 12, (60, 40))).clip(6, 100)
     model = TwoWay(random_state=0, n_jobs=1)
-    with pytest.warns(ConvergenceWarning, match=r"take \d+ values.*TwoWayFactors, or round"):
+    with pytest.warns(
+        ConvergenceWarning, match=r"take \d+ values.*TwoWayFactors, or round"
+    ) as told:
         assert model.fit(Ratings.from_matrix(marks.round())).convergence_.n_sweeps <= 400
+    assert told[0].filename == __file__
     assert model.fit(Ratings.from_matrix(marks.round(-1))).convergence_.converged

@@ -109,8 +109,16 @@ def test_fold_in_comes_close_to_a_refit(senate):
 
 
 def test_a_short_fit_warns(senate):
-    with pytest.warns(ConvergenceWarning, match="max_iter"):
+    with pytest.warns(ConvergenceWarning, match="max_iter") as told:
         VariationalURP(max_iter=2).fit(senate)
+    assert told[0].filename == __file__
+
+
+def test_stretched_steps_reach_as_high_a_bound_in_half_as_many(senate, monkeypatch):
+    stretched = VariationalURP(random_state=0).fit(senate).bounds_
+    monkeypatch.setattr(variational_em, "GROWTH", 1)
+    plain = VariationalURP(random_state=0).fit(senate).bounds_
+    assert (stretched < plain.iloc[-1]).sum() < len(plain) / 2
 
 
 @pytest.mark.parametrize("name", ["n_user_groups", "smoothing", "max_iter", "tol"])

@@ -12,41 +12,68 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
-from sklearn.base import clone
+from numpy.random import Generator
+from sklearn.base import BaseEstimator, clone
 
 from twoway.checks import check_count, seed_sequence
 from twoway.evaluation.comparison import Comparison
 from twoway.evaluation.splits import Split, cold_start_split
+from twoway.gibbs.validation import GROUP_NUMBERS
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings, as_ratings
+from twoway.ratings.ratings import Table
 
 Splitter = Callable[..., Split]
-GROUP_NUMBERS = 1, 2, 3, 4, 5, 10, 20
 
 
 def compare(
-    models: Mapping[str, Any],
-    ratings: Any,
+    models: Mapping[str, BaseEstimator],
+    ratings: Ratings | Table | Sequence[Ratings],
     *,
     n_repeats: int | None = None,
     split: Splitter = cold_start_split,
-    random_state: Any = None,
+    random_state: int | Generator | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
     **options: Any,
 ) -> Comparison:
     """Fit and score each of the named models on the same splits (appendix B.2).
 
-    One set of ratings is split ten times, and each of a list of `Ratings` once, unless `n_repeats`
-    says otherwise. The `options` go to `split`, which is `cold_start_split` or `random_split`.
+    Parameters
+    ----------
+    models : mapping of str to estimator
+        The models by name. Copies of them are fitted.
+    ratings : Ratings, table or list of Ratings
+        One data set, or several.
+    n_repeats : int, optional
+        How many times each set is split. If None, one set is split ten times and each of a list
+        once.
+    split : callable, default `cold_start_split`
+        Or `random_split`.
+    random_state : int or numpy.random.Generator, optional
+        Seeds the splits, and every model that has no seed of its own.
+    n_jobs : int, optional
+        How many fits run side by side, as in joblib. It never changes a result.
+    progress : bool, optional
+        Whether to show a bar. If None, it shows on a terminal when the fits take a while.
+    **options
+        Passed to `split`.
 
+    Returns
+    -------
+    Comparison
+        Every model's scores on every split.
+
+    Examples
+    --------
     >>> import twoway
     >>> models = {"offsets": twoway.Offsets(), "frequency": twoway.ItemFrequency()}
     >>> compare(models, twoway.datasets.senate(), random_state=0).marks()["either_new"].to_dict()
     {'offsets': '*', 'frequency': ''}
     """
-    is_many = isinstance(ratings, list | tuple) and any(isinstance(r, Ratings) for r in ratings)
-    data_sets = [_Shared(as_ratings(each)) for each in (ratings if is_many else [ratings])]
+    listed = ratings if isinstance(ratings, list | tuple) else []
+    is_many = any(isinstance(each, Ratings) for each in listed)
+    data_sets = [_Shared(as_ratings(each)) for each in (listed if is_many else [ratings])]
     if n_repeats is None:
         n_repeats = 1 if is_many else 10
     repeats = [(data, partial(split, **options)) for data in data_sets]
@@ -55,20 +82,49 @@ def compare(
 
 
 def leave_one_user_out(
-    models: Mapping[str, Any],
-    ratings: Any,
+    models: Mapping[str, BaseEstimator],
+    ratings: Ratings | Table,
     *,
     users: Iterable | None = None,
-    new_items: Any = 0.05,
+    new_items: float | Sequence = 0.05,
     known: int = 3,
-    random_state: Any = None,
+    random_state: int | Generator | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Comparison:
     """Section 6.3.1, for data with few users: each in turn is the one new user.
 
-    `users` defaults to all who have more than `known` ratings. A share or a count of `new_items` is
-    picked afresh in each turn.
+    Parameters
+    ----------
+    models : mapping of str to estimator
+        The models by name. Copies of them are fitted.
+    ratings : Ratings or table
+        The data set.
+    users : iterable of ids, optional
+        Whom to leave out. If None, all who have more than `known` ratings.
+    new_items : float, int or list of ids, default 0.05
+        The new items, as in `cold_start_split`. A share or a count is picked afresh in each turn.
+    known : int, default 3
+        How many ratings a newcomer keeps for training.
+    random_state : int or numpy.random.Generator, optional
+        Seeds the splits, and every model that has no seed of its own.
+    n_jobs : int, optional
+        How many fits run side by side, as in joblib. It never changes a result.
+    progress : bool, optional
+        Whether to show a bar. If None, it shows on a terminal when the fits take a while.
+
+    Returns
+    -------
+    Comparison
+        With one repeat for each user.
+
+    Examples
+    --------
+    >>> import twoway
+    >>> models, votes = {"offsets": twoway.Offsets()}, twoway.datasets.senate()
+    >>> scores = leave_one_user_out(models, votes, users=["Snowe", "Feingold"]).scores
+    >>> scores.index.unique("repeat").tolist()
+    [0, 1]
     """
     data = _Shared(ratings := as_ratings(ratings))
     if users is None:
@@ -83,7 +139,18 @@ def leave_one_user_out(
 
 @dataclass(frozen=True, eq=False)
 class GroupChoice:
-    """What `choose_groups` found: `perplexity` has the validation score of every candidate."""
+    """What `choose_groups` found.
+
+    Parameters
+    ----------
+    perplexity : pandas.Series
+        The validation score of every candidate, indexed by its numbers of groups.
+
+    Examples
+    --------
+    >>> GroupChoice(pd.Series([1.6, 1.4], pd.Index([1, 2], name="n_user_groups"))).best
+    {'n_user_groups': 2}
+    """
 
     perplexity: pd.Series
 
@@ -95,8 +162,8 @@ class GroupChoice:
 
 
 def choose_groups(
-    model: Any,
-    ratings: Any,
+    model: BaseEstimator,
+    ratings: Ratings | Table,
     n_user_groups: Iterable[int] = GROUP_NUMBERS,
     n_item_groups: Iterable[int] = GROUP_NUMBERS,
     *,
@@ -105,9 +172,27 @@ def choose_groups(
 ) -> GroupChoice:
     """Section 6.1 and appendix B.3: the group numbers that do best on a validation split.
 
-    Pass only training ratings. They are split again, and each candidate is scored on all that is
-    hidden. A one-way model tries only its own side's numbers. The `options` are those of `compare`.
+    Parameters
+    ----------
+    model : estimator
+        Its other parameters are kept.
+    ratings : Ratings or table
+        Only training ratings. They are split again, and each candidate is scored on all that is
+        hidden.
+    n_user_groups, n_item_groups : iterable of int, default (1, 2, 3, 4, 5, 10, 20)
+        Every pair of these is tried. A one-way model tries only its own side's numbers.
+    n_repeats : int, default 1
+        How many validation splits to average over.
+    **options
+        Passed to `compare`.
 
+    Returns
+    -------
+    GroupChoice
+        Every candidate's perplexity, and the `best`.
+
+    Examples
+    --------
     >>> import twoway
     >>> model = twoway.VariationalURP()
     >>> choose_groups(model, twoway.datasets.senate(), [1, 2], new_items=0, random_state=0).best
@@ -146,9 +231,9 @@ class _Shared:
 
 
 def _run(
-    models: Mapping[str, Any],
+    models: Mapping[str, BaseEstimator],
     repeats: Sequence[tuple[_Shared, Splitter]],
-    random_state: Any,
+    random_state: int | Generator | None,
     n_jobs: int | None,
     progress: bool | None,
 ) -> Comparison:
@@ -173,7 +258,7 @@ def _run(
     return Comparison(pd.concat(scores, keys=list(tasks), names=["model", "repeat"]))
 
 
-def _prepared(model: Any, seed: int, is_parallel: bool) -> Any:
+def _prepared(model: BaseEstimator, seed: int, is_parallel: bool) -> Any:
     """A quiet copy, seeded unless it has a seed, and on one thread if the fits run side by side."""
     own = model.get_params(deep=False)
     settings: dict[str, Any] = {"progress": False}
@@ -184,6 +269,6 @@ def _prepared(model: Any, seed: int, is_parallel: bool) -> Any:
     return clone(model).set_params(**{name: settings[name] for name in settings.keys() & own})
 
 
-def _score(model: Any, data: _Shared, split: Splitter, seed: int) -> pd.DataFrame:
+def _score(model: BaseEstimator, data: _Shared, split: Splitter, seed: int) -> pd.DataFrame:
     parts = split(data.ratings, random_state=seed)
     return parts.evaluate(clone(model).fit(parts.train))  # a copy, so that the fit can be freed

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from twoway.reference.notation import Array, Priors
+
+if TYPE_CHECKING:
+    import arviz
 
 
 def hellinger(p: Array, q: Array) -> float:
@@ -40,9 +43,25 @@ class History(NamedTuple):
 class Convergence:
     """How a fit's chains behaved: its `convergence_`.
 
-    `hellinger` is equation (2) between the chains' running means, by sweep; the means start again
-    after burn-in. `drift` is equation (2) between the two halves of the pooled run. `traces` has
-    every sweep's priors and its log-likelihood per rating, given the labels.
+    Parameters
+    ----------
+    hellinger : pandas.Series
+        Equation (2) between the chains' running means, by sweep. The means start again after
+        burn-in.
+    drift : float
+        Equation (2) between the two halves of the pooled run.
+    traces : pandas.DataFrame
+        By chain and sweep, the priors and the log-likelihood per rating, given the labels.
+    n_tempered, n_burn_in, n_sweeps : int
+        The sweeps after which tempering, burn-in and the whole run ended.
+    converged : bool
+        Whether the run met its criterion.
+
+    Examples
+    --------
+    >>> import twoway
+    >>> twoway.TwoWay(random_state=0).fit(twoway.datasets.senate()).convergence_.converged
+    True
     """
 
     hellinger: pd.Series
@@ -70,8 +89,20 @@ class Convergence:
             bool(history.converged),
         )
 
-    def to_arviz(self) -> Any:
-        """The traces after burn-in, less the fixed priors, for ArviZ: `pip install arviz`."""
+    def to_arviz(self) -> "arviz.InferenceData":
+        """The traces after burn-in, less the fixed priors, for ArviZ: `pip install arviz`.
+
+        Returns
+        -------
+        arviz.InferenceData
+            Or the tree that newer versions of ArviZ use in its place.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> model = twoway.TwoWay(random_state=0).fit(twoway.datasets.house())
+        >>> traces = model.convergence_.to_arviz()  # doctest: +SKIP
+        """
         import arviz
 
         moving = self.traces.loc[:, self.traces.nunique() > 1]

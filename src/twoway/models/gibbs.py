@@ -182,7 +182,7 @@ class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
                 return posterior
             failed.append((plan, posterior))
         plan, posterior = failed[0]
-        warnings.warn(advice(plan, posterior.history, data.N_R), ConvergenceWarning, stacklevel=6)
+        warnings.warn(advice(plan, posterior.history, data.N_R), ConvergenceWarning, stacklevel=7)
         return posterior
 
     def _plans(self, data: Triplets, seed: SeedSequence) -> list[Plan]:

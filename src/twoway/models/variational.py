@@ -172,10 +172,10 @@ class VariationalURP(ShowsGroups, RanksByPicks):
         users = np.unique(users)
         # All their items are fitted again, since each took these users for what they seemed then.
         items = np.unique(ratings.rows_of("user", users).items)
-        u, d, r = ratings.rows_of("item", items)
-        (raters, u), (rated, d) = (np.unique(ids, return_inverse=True) for ids in (u, d))
+        rows = ratings.rows_of("item", items)
+        (raters, u), (rated, d) = (np.unique(ids, return_inverse=True) for ids in rows[:2])
         gamma[raters], theta_R[rated] = variational_em.fold_in(
-            Triplets(u, d, r, len(raters), len(rated), theta_R.shape[1]),
+            Triplets(u, d, rows.values, len(raters), len(rated), theta_R.shape[1]),
             variational_em.Point(gamma[raters], theta_R[rated], gamma[-1]),
             np.searchsorted(raters, users),
             np.searchsorted(rated, items),
