@@ -1,7 +1,7 @@
 """Lists beside tuned EASE, tuned ALS and popularity; neighbours; questions; a newcomer's wait.
 
-Run `python benchmarks/lists.py [ratings] [clicks] [neighbours] [questions] [speed]`. Figures are
-means over three test splits, and the peers' settings are chosen on a split with another seed.
+Run `python benchmarks/lists.py [ratings] [clicks] [neighbours] [examples] [questions] [speed]`.
+Figures are means over three test splits. The peers are tuned on a split with another seed.
 """
 
 import sys
@@ -135,6 +135,19 @@ def neighbours():
     show(rows, columns, floatfmt=".3f")
 
 
+def examples():
+    stars = twoway.datasets.movielens()
+    model = OURS["TwoWayFactors"](random_state=0).fit(stars)
+    loved = {
+        "Classics": [483, 479, 603, 134, 484],
+        "Horror": [834, 219, 288, 447, 448],
+        "Disney": [95, 71, 418, 99, 588],
+    }
+    model = model.fold_in([(user, film, 5) for user, films in loved.items() for film in films])
+    lists = (stars.item_info.title[model.recommend(user).item] for user in loved)
+    show(zip(*lists, strict=True), list(loved))
+
+
 def interview(model, user, answers, fixed=None, n=10):
     """The model after n questions, of which she answers only those that she really rated."""
     asked = []
@@ -210,6 +223,7 @@ def main(*names):
         "ratings": on_ratings,
         "clicks": on_clicks,
         "neighbours": neighbours,
+        "examples": examples,
         "questions": questions,
         "speed": speed,
     }

@@ -7,7 +7,6 @@ from tastes import by_genre
 import twoway
 from twoway.evaluation.ranking import evaluate_ranking
 from twoway.mixture import regression
-from twoway.mixture.borrowing import borrowing_matrix
 
 TABLE = by_genre()
 PICKS = regression.as_picks(TABLE.user, TABLE.item, (240, 120))
@@ -50,13 +49,6 @@ def test_picks_made_at_random_are_found_to_say_nothing():
     at_random = regression.fit(regression.as_picks(TABLE.user, np.ravel(items), (240, 120)))
     assert at_random.lift < 1.03
     assert regression.fit(PICKS).lift > 2
-
-
-def test_a_borrower_shares_equally_among_the_nearest_lenders():
-    profiles = np.arange(40.0)[:, None]
-    shares = borrowing_matrix(profiles, np.array([0, 39]), np.arange(40) % 3 > 0).toarray()
-    assert np.flatnonzero(shares[0]).tolist() == [1, 2, 4, 5, 7, 8, 10, 11, 13, 14]
-    assert_allclose(shares.sum(axis=1), 1)
 
 
 def test_the_default_blends_but_a_particular_mixture_does_not(monkeypatch):

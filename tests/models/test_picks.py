@@ -132,6 +132,29 @@ def test_a_new_item_rises_in_the_lists_of_those_who_would_pick_it(name):
     assert (model.similar_items("new", 5).item % 4 == 1).all()
 
 
+def test_ids_that_are_known_only_by_features_get_lists_and_neighbours(tmp_path):
+    def info(ids):
+        noise = np.random.default_rng(0).random(len(ids))
+        columns = {"genre": (ids % 4).astype(str), "camp": camp(ids).astype(str), "noise": noise}
+        return pd.DataFrame(columns, ids)
+
+    model = twoway.TwoWayFactors(
+        user_features=["genre", "camp"], item_features=["genre", "camp", "noise"], random_state=0
+    ).fit(TABLE, user_info=info(np.arange(240)), item_info=info(np.arange(120)))
+    new = np.arange(400, 408)  # one of each genre and camp
+    model = model.fold_in([], user_info=info(new), item_info=info(new))
+    assert model.recommend(range(8), 1, items=new).item.tolist() == new.tolist()
+    assert 401 in model.recommend(1).item.tolist()
+    assert (model.similar_items(401, 5).item % 8 == 1).all()
+    assert (camp(model.similar_users(401, 5).user) == 0).all()
+    assert (camp(model.recommend(401, 5).item) == 0).all()
+
+    model = model.fold_in([(9, 401, 1), (9, "plain", 1)])
+    assert 401 in model.recommend(1).item.tolist()  # its first rating does not sink it
+    model.save(tmp_path / "model.npz")
+    assert_frame_equal(twoway.load(tmp_path / "model.npz").recommend(1), model.recommend(1))
+
+
 @tasteful
 def test_a_saved_model_gives_the_same_lists_even_without_its_ratings(name, tmp_path):
     model = fitted(name).fold_in([*ANN, (1, "new", 1)])

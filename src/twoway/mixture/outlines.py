@@ -25,32 +25,34 @@ class Outlines(NamedTuple):
         """Where nothing is known of the picks but their numbers."""
         return cls(np.zeros((len(counts), 0)), counts, n_others, 1.0)
 
-    def distances(self, code: int, gaps: Array) -> Array:
+    def distances(self, code: int, gaps: Array, stand_ins: Array) -> Array:
         """From one id to each, between 0 and 1, given the gaps between their predictions.
 
         Two ids are alike if their picks go together and their gap is small. Picks weigh more the
         more they tell, and the rarer they are: much for films, and little on roll calls. An id
-        with few ratings is held further off, since its likeness may be an accident.
+        with few ratings is held further off, since its likeness may be an accident. Each of the
+        `stand_ins` speaks for the id as one pick of its own would.
         """
         typical_count = np.average(self.counts, weights=self.counts)
         odds = (self.lift - 1) * max(self.n_others / typical_count - 1, 0)
-        odds *= self.counts[code] / (self.counts[code] + 1)
+        odds *= 1 - 1 / (1 + self.counts[code] + len(stand_ins))
         share = min(odds / (1 + odds), MAX_SHARE)
 
         typical_square = max(np.average(gaps**2, weights=self.counts), 1e-12)
         in_taste = np.exp(-(1 - share) * gaps**2 / typical_square)
-        in_picks = 1 - share + share * self._cosines(code).clip(0, 1)
+        in_picks = 1 - share + share * self._cosines(code, stand_ins).clip(0, 1)
         trust = self.counts**2 / (self.counts**2 + min(FEW, typical_count / 4) ** 2)
         return 1 - in_taste * in_picks * trust
 
-    def _cosines(self, code: int) -> Array:
+    def _cosines(self, code: int, stand_ins: Array) -> Array:
         # The weakest component stands for noise, and the strongest must not drown the rest.
         variances = np.sum(self.vectors**2, axis=0) + 1e-12
         weights = np.sqrt(variances - variances.min(initial=np.inf)) / variances**0.75
         # What all ids share says only who is active.
         vectors = _without(self.vectors, self.vectors.sum(axis=0)) * weights
-        lengths = np.linalg.norm(vectors, axis=1) + 1e-9
-        return vectors @ vectors[code] / (lengths * lengths[code])
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+        own = self.counts[code] * vectors[code] + vectors[stand_ins].sum(axis=0)
+        return vectors @ (own / (np.linalg.norm(own) + 1e-9)).astype(vectors.dtype)
 
     def answer_chances(self, answered: Array, skipped: Array) -> Array:
         """The chance of an answer about each id, from one who answered some and skipped others.

@@ -55,6 +55,7 @@ class Picks:
     def __init__(self, ratings: Ratings, learned: Learned | None = None) -> None:
         self.ratings = ratings
         self.memo: dict[str, Any] = {}  # what has been worked out from these picks
+        self.memo_of_info: dict[str, Any] = {}  # and from the fit and the items' info alone
         self._learned = learned
         self._origin: tuple[Picks, Array] | None = None  # and the users who have changed since
         self._lock = RLock()
@@ -67,6 +68,8 @@ class Picks:
         origin, changed = self._origin or (self, users[:0])
         newer = Picks(ratings)
         newer._origin = origin, np.union1d(changed, users)
+        if ratings.item_info is self.ratings.item_info:
+            newer.memo_of_info = self.memo_of_info
         return newer
 
     @property

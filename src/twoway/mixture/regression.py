@@ -66,6 +66,10 @@ class Regression(NamedTuple):
         """Which items had picks at the fit."""
         return np.pad(self.scales > 0, (0, len(self.counts) - len(self.scales)))
 
+    def fitted_counts(self, items: Array) -> Array:
+        """n_a at the fit, for items that had picks."""
+        return self.scales[items] ** -2 - BASE_PENALTY
+
     def user_vectors(self, picks: csr_array, rank: int = MAX_RANK) -> Array:
         """z_u for each row. Items that came after the fit say nothing of a user."""
         items, used = _used_columns(picks[:, : len(self.scales)])
@@ -89,9 +93,9 @@ class Regression(NamedTuple):
         return (vectors / (self.variances + penalties[:, None])).astype(np.float32)
 
     def chances(self, vectors: Array, counts: Array) -> Array:
-        """P(a | u) as [user, item]: her fits within [0, 1], scaled to sum to n_u, plus the prior."""
+        """P(a | u) as [user, item]: her fits within [0, 1], scaled to n_u picks, and the prior."""
         coefficients = self.coefficients(vectors, counts)
-        coefficients *= self.total / self.counts.sum()  # a fit stays a chance as picks add up
+        coefficients *= self.total / self.counts.sum()  # or folding in would inflate the fits
         fits = coefficients * self.variances @ self.directions.T
         fits *= _inverse(self.scales)
         fits = np.pad(fits, ((0, 0), (0, len(self.counts) - len(self.scales))))

@@ -1,14 +1,15 @@
 """Lists that heed who picks what: recommendations, and neighbours."""
 
 import copy
+from collections.abc import Hashable
 from typing import Any, Self
 
 import numpy as np
 
 from twoway.arrays import best_in_each_row, places_in_runs
-from twoway.mixture.borrowing import borrowing_matrix
 from twoway.mixture.outlines import Outlines
 from twoway.mixture.picks import Picks
+from twoway.models import borrowing
 from twoway.models.base import Listed, Recommender
 from twoway.models.rating_model import RatingModel
 from twoway.ratings import Ratings
@@ -65,11 +66,20 @@ class KnowsPicks(Recommender):
         return self._picks.outlines(side)
 
     def _neighbour_distances(self, side: str, code: int) -> Array:
-        return self._outlines(side).distances(code, super()._neighbour_distances(side, code))
+        gaps = super()._neighbour_distances(side, code)
+        return self._outlines(side).distances(code, gaps, self._stand_ins(side, code))
+
+    def _stand_ins(self, side: str, code: int) -> Array:
+        """The ids whose picks speak for this one too, since it came with features and no picks."""
+        return np.empty(0, int)
 
 
 class RanksByPicks(KnowsPicks, RatingModel):
     """A rating model that recommends what a user is likely both to pick and to like."""
+
+    def _feature_names(self, side: str) -> list[Hashable]:
+        """The columns of a side's info that the model uses."""
+        return []
 
     def _has_features(self, side: str) -> Array:
         """Which ids have a place in `_profiles` even without ratings."""
@@ -115,17 +125,25 @@ class RanksByPicks(KnowsPicks, RatingModel):
         unrated = np.flatnonzero((counts == 0) & (users >= 0))
         if len(unrated) and len(new := unrated[self._has_features("user")[users[unrated]]]):
             can_lend = picks.outlines("user").counts > 0
-            shares = borrowing_matrix(self._profiles("user"), users[new], can_lend)
-            lenders = np.unique(shares.indices)
-            vectors[new], counts[new] = (shares[:, lenders] @ each for each in picks.users(lenders))
-        chances = regression.chances(vectors, counts)
-
-        if "lent" not in picks.memo:
-            was_rated = regression.was_picked
-            new = np.flatnonzero(self._has_features("item") & ~was_rated)
-            shares = borrowing_matrix(self._profiles("item"), new, was_rated) if len(new) else None
-            picks.memo["lent"] = new, shares
-        new, shares = picks.memo["lent"]
-        if len(new):
-            chances[:, new] = np.maximum(chances[:, new], (shares @ chances.T).T)
+            lenders = borrowing.by_profiles(self._profiles("user"), users[new], can_lend).lenders
+            lent = picks.users(lenders.ravel())
+            vectors[new] = lent.vectors.reshape(*lenders.shape, -1).mean(axis=1)
+            counts[new] = lent.counts.reshape(lenders.shape).mean(axis=1)
+        chances, loans = regression.chances(vectors, counts), self._item_loans()
+        if len(loans.borrowers):
+            lent_chances = (loans.shares(self.ratings_.n_items) @ chances.T).T
+            chances[:, loans.borrowers] = np.maximum(chances[:, loans.borrowers], lent_chances)
         return chances
+
+    def _item_loans(self) -> borrowing.Loans:
+        names, ratings, picks = self._feature_names("item"), self.ratings_, self._picks
+        if not names or picks is None or ratings.item_info is None:
+            return borrowing.NO_LOANS
+        if "loans" not in picks.memo_of_info:
+            features = ratings.item_info[names].reindex(ratings.item_ids)
+            picks.memo_of_info["loans"] = borrowing.by_features(picks.learned.regression, features)
+        return picks.memo_of_info["loans"]
+
+    def _stand_ins(self, side: str, code: int) -> Array:
+        loans = self._item_loans() if side == "item" else borrowing.NO_LOANS
+        return loans.lenders[loans.borrowers == code].ravel()
