@@ -19,11 +19,11 @@ def test_at_full_rank_the_fits_are_those_of_the_ridge_regression():
     n_u = X.sum(axis=1)
     gram = X.T * np.sqrt(n_u.mean() / n_u) @ X
     coefficients = model.coefficients(model.user_vectors(picks), n_u)
+    ridge = model.penalty * np.diag(X.sum(axis=0) + regression.BASE_PENALTY)
     for user in 0, 100:
-        penalty = model.penalty * (1 + 3 * n_u.mean() / n_u[user] ** 2)
-        ridge = penalty * np.diag(X.sum(axis=0) + regression.BASE_PENALTY)
+        shrunk = X[user] @ np.linalg.solve(gram + ridge * n_u.mean() / n_u[user] ** 2, gram)
         fits = model.item_vectors(np.arange(120)) @ coefficients[user]
-        assert_allclose(fits, X[user] @ np.linalg.solve(gram + ridge, gram), atol=1e-5)
+        assert_allclose(fits, shrunk @ np.linalg.solve(gram + ridge, gram), atol=1e-5)
 
 
 def test_folding_in_moves_picks_from_one_item_vector_to_another():

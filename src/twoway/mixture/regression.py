@@ -10,11 +10,12 @@ vectors solve this for every λ at once, and need no items × items table:
 
     z_u = x_u D V                                  user u's vector
     c_a = Σ_{u picked a} W_u z_u = e V_a / D_a     item a's vector
-    fit(u, a) = Σ_k z_uk c_ak / (e_k + λ_u)
+    fit(u, a) = Σ_k z_uk c_ak / (e_k + λ)
 
-A few picks are a noisy sample of what a user will pick, so her penalty is larger:
+A few picks are a noisy sample of what a user will pick, so her vector is shrunk in each component
+before it is used, most in the weak ones:
 
-    λ_u = λ (1 + 3 n̄ / n_u²)
+    z_uk ← z_uk e_k / (e_k + λ n̄ / n_u²)
 
 Under a small penalty an item mostly predicts itself, with the coefficient h_a = Σ_k V_ak² e_k /
 (e_k + λ), which leaves too little to the others. EASE forbids that, and its solution is the fit
@@ -88,9 +89,10 @@ class Regression(NamedTuple):
         return vectors
 
     def coefficients(self, vectors: Array, counts: Array) -> Array:
-        """z_uk / (e_k + λ_u), for users with these vectors and numbers of picks."""
-        penalties = self.penalty * (1 + 3 * self.mean_count / np.maximum(counts, 1) ** 2)
-        return (vectors / (self.variances + penalties[:, None])).astype(np.float32)
+        """z_uk / (e_k + λ) after shrinking, for users with these vectors and numbers of picks."""
+        noise = self.penalty * self.mean_count / np.maximum(counts, 1) ** 2
+        shrunk = vectors * self.variances / (self.variances + noise[:, None])
+        return (shrunk / (self.variances + self.penalty)).astype(np.float32)
 
     def chances(self, vectors: Array, counts: Array) -> Array:
         """P(a | u) as [user, item]: her fits within [0, 1], scaled to n_u picks, and the prior."""
