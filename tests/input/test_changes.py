@@ -1,5 +1,6 @@
 """Ratings that gain rows or info, and lose ids."""
 
+import io
 import pickle
 import tracemalloc
 
@@ -11,6 +12,7 @@ import pytest
 import twoway
 from twoway import Ratings
 from twoway.ratings import growing
+from twoway.readers.info import read_info
 
 T = [("ann", "x", 1), ("ann", "diary", 0), ("bob", "x", 1), ("bob", "z", 0)]
 
@@ -51,6 +53,15 @@ def test_a_newcomer_copies_neither_the_rows_nor_the_ids():
     tracemalloc.stop()
     assert (hers.items.tolist(), len(newer)) == ([3, 4], 400_003)
     assert peak < 100_000
+
+
+def test_new_info_does_not_copy_the_rows():
+    ratings = Ratings.from_frame(T)
+    described = ratings.with_info(pd.DataFrame({"age": [1]}, ["cy"]))
+    assert described.users is ratings.users
+    assert "rows" not in vars(
+        described.extend(["cy"], ["x"], [1]).with_info(described.user_info)._growing
+    )
 
 
 def test_a_dropped_user_leaves_no_trace(tmp_path):
@@ -103,3 +114,10 @@ def test_a_split_keeps_the_info_of_ids_with_no_known_rating():
     assert not split.train.to_frame().user.isin(split.new_users).any()
     assert split.train.user_info.loc[split.new_users, "party"].notna().all()
     assert split.evaluate(twoway.Offsets().fit(split.train)).notna().all(axis=None)
+
+
+def test_a_file_of_info_gives_numbers_tags_and_vectors():
+    text = 'zip;movieId;year;tags;vector\n01234;7;1999;a|b;"[0.5, 1]"\n99;8;NA;c;\n'
+    info = read_info(io.StringIO(text), "item")
+    assert info.loc[7].tolist() == ["01234", 1999, ["a", "b"], [0.5, 1]]
+    assert info.loc[8].isna().tolist() == [False, True, False, True]

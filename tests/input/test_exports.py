@@ -110,6 +110,16 @@ def test_the_other_advice_keeps_a_column_that_only_looks_odd():
     assert following(beside(education=STARS.Q1), 1).n_items == 6
 
 
+def test_a_large_column_among_the_items_is_not_dropped_unasked():
+    text = STARS.assign(Q3=STARS.Q3 * 20).to_csv()
+    assert following(text, 0).item_ids.tolist() == ["Q1", "Q2", "Q4", "Q5"]
+
+
+def test_advice_on_repeated_rows_holds_when_they_are_items():
+    ratings = following("film,Ann,Bob,Cy\nHeat,1,2,3\nHeat,4,5,1\nUp,1,1,2\n", 1, 0)
+    assert (ratings.user_ids.tolist(), ratings.n_items) == (["Ann", "Bob", "Cy"], 3)
+
+
 def test_a_survey_in_words():
     text = beside(LIKERT, town=RNG.choice(["Ely", "Rye"], N), smokes=RNG.choice(["yes", "no"], N))
     ratings = following(text, 0, order=WORDS)

@@ -195,7 +195,7 @@ def position(names: Sequence[Any], name: Any) -> int:
     raise InputError(f"{name!r} is not among the columns ({listing(names, 20)}).")
 
 
-def find_time(names: Sequence[Any], time: Any, duplicates: str) -> int | None:
+def find_time(names: Sequence[Any], time: Any, duplicates: str | None) -> int | None:
     """The column that tells which of two ratings is the later, if that matters and there is one."""
     if time is False or (time is None and duplicates != "last"):
         return None

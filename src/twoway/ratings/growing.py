@@ -14,7 +14,7 @@ from twoway.ratings.errors import InputError
 from twoway.ratings.ids import append_ids, code_ids, locate
 from twoway.ratings.rows import Rows, merge, sort_rows
 
-MAX_RECENT = 10_000  # rows or ids; then they join the old ones, in one pass over all
+MAX_RECENT = 10_000  # rows; then they join the old ones, in one pass over all
 
 
 class Ids(NamedTuple):
@@ -100,6 +100,8 @@ class Growing:
 
     @cached_property
     def rows(self) -> Rows:
+        if not len(self.recent.users):
+            return self.old.rows
         return merge(self.old.rows, self.recent, self.replaces)
 
 

@@ -21,7 +21,7 @@ BOOKKEEPING = re.compile(
     r"age(group)?|gender|sex|(fe)?male|educ(ation)?|income|race|ethnicity|region|state|country|party(code)?"
     r"|district|group|cluster|condition|treatment|cohort|round|session|visit|year|weights?|status"
     r"|progress|finished|completed?|consent|duration.*|count|n|(n|num)(votes|ratings|rated|answers|items)"
-    r"|(total|sum|mean)?score"
+    r"|(total|sum|mean)?score|total|mean|average"
 )
 SURPRISE = (
     1e-3  # a column is unlike the others if it has less than this chance of being one of them
@@ -95,7 +95,9 @@ class Contents:
                 raise InputError("name either the columns of ratings or those to ignore, not both.")
             return sorted(set(positions(self.names, columns)) & set(free)), []
         names, ignored = self.names, positions(self.names, ignore)
-        free = [k for k in free if k not in ignored and not SUMMARY.fullmatch(plain(names[k]))]
+        free = [k for k in free if k not in ignored]
+        while free and SUMMARY.fullmatch(plain(names[free[-1]])):
+            free.pop()
         if is_polis(names):
             return [k for k in free if str(names[k]).isdecimal()], []
         numbers = [k for k in free if self.is_number[k] and not self.is_large[k]]
@@ -104,10 +106,11 @@ class Contents:
         alike = words if are_words else numbers
         if not alike:  # labels, none of which comes twice
             return free, []
+        inner = [k for k in free if alike[0] < k < alike[-1] and not self.is_bookkeeping[k]]
         if are_words:
-            odd = numbers + [k for k in free if words[0] < k < words[-1] and not self.is_word[k]]
+            odd = numbers + [k for k in inner if not self.is_word[k]]
         else:
-            odd = [k for k in words if self.is_yes_no[k]]
+            odd = [k for k in words if self.is_yes_no[k]] + [k for k in inner if self.is_large[k]]
         alike = alike + [k for k in free if not self.n_filled[k] and not self.is_bookkeeping[k]]
         odd = [k for k in odd if self.n_filled[k]] + [k for k in alike if self.is_bookkeeping[k]]
         rest = [k for k in sorted(set(alike) - set(odd)) if self.n_filled[k]]
@@ -157,7 +160,9 @@ class Contents:
         runs = [[k for _, k in run] for _, run in groupby(enumerate(rated), lambda x: x[1] - x[0])]
         ends = [(labels[run[0]], labels[run[-1]]) for run in runs]
         shown = [labels[k] for k in odd]
-        odd_names = listing([self.names[k] or k for k in odd])
+        odd_names = listing(
+            [self.names[k] if self.names[k] != "" else f"column {k + 1}" for k in odd]
+        )
         raise InputError(
             f"by their names or their values, some columns may not hold ratings: {odd_names}.",
             advice={

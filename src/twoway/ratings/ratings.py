@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from twoway.ratings import matrices, scales, voteview
 from twoway.ratings.columns import ROLES, as_column, as_columns, find_columns, find_time
 from twoway.ratings.errors import InputError, counted, listing
-from twoway.ratings.growing import Growing
+from twoway.ratings.growing import Growing, Ids
 from twoway.ratings.ids import append_ids, code_ids, split_pairs, split_rows
 from twoway.ratings.info import aligned, attach, keep_only
 from twoway.ratings.rows import Rows, check_size, settle
@@ -387,14 +387,15 @@ class Ratings:
         >>> Ratings.from_frame([("ann", "x", 1)]).with_info(ages).user_info["age"].to_dict()
         {'ann': 41, 'bob': 30}
         """
-        parts: dict[str, Any] = {}
+        ratings = self
         for side, new in ("user", user_info), ("item", item_info):
             if new is not None:
                 old, ids = getattr(self, f"{side}_info"), getattr(self, f"{side}_ids")
-                parts[f"{side}_ids"], parts[f"{side}_info"] = attach(
-                    old, new, ids, side, must_match
-                )
-        return replace(self, **parts) if parts else self
+                ids, info = attach(old, new, ids, side, must_match)
+                change: dict[str, Any] = {f"{side}s": Ids(ids, ids[:0])}
+                ratings = ratings._grown(replace(ratings._growing, **change))
+                vars(ratings)[f"{side}_info"] = info
+        return ratings
 
     def encode(self, y: "Column | Ratings") -> NDArray[np.uint8]:
         """The position in `classes` of each value, spelled as a class or as the source would.
@@ -451,9 +452,13 @@ class Ratings:
             new = settle(Rows(users, items, codes[rated]), "error" if old.replaces else "keep")
         except InputError as error:
             raise InputError(error.cause, *error.moved(rated).rows) from None
+        return self._grown(old.add(new, user_ids, item_ids))
+
+    def _grown(self, growing: Growing) -> Self:
+        """A copy with these rows and ids, which are not joined until they are asked for."""
         newer = object.__new__(type(self))
         vars(newer).update({name: part for name, part in vars(self).items() if name not in _LAZY})
-        vars(newer)["_growing"] = old.add(new, user_ids, item_ids)
+        vars(newer)["_growing"] = growing
         return newer
 
     def locate(self, side: str, ids: Column) -> NDArray[np.intp]:

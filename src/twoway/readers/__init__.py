@@ -9,7 +9,6 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
-from scipy.io import mmread
 
 from twoway.ratings import Ratings, voteview
 from twoway.ratings.columns import ROLES, as_column
@@ -25,7 +24,7 @@ from twoway.ratings.scales import (
 from twoway.readers import layout, long, rollcalls, source as sources, wide
 from twoway.readers.dialect import names_roles
 from twoway.readers.grid import Grid
-from twoway.readers.options import LONG, TEXT, WIDE, Options
+from twoway.readers.options import LONG, SCALE, TEXT, WIDE, Options
 from twoway.readers.source import naming
 from twoway.readers.table import Table, transposed
 
@@ -88,7 +87,7 @@ def read_table(source: Source, **options: Any) -> pd.DataFrame:
     [['me', 'Jaws', 5]]
     """
     with naming(source):
-        (said := Options(**options)).refuse("read_table", "threshold", "positive", "time")
+        (said := Options(**options)).refuse("read_table", *SCALE)
         rows = as_written(table := read(source, said), said)
     if table.values is None:
         return rows
@@ -129,7 +128,7 @@ def read_pairs(source: Source, **options: Any) -> pd.DataFrame:
     [['bob', '007'], ['ann', '7']]
     """
     with naming(source):
-        (said := Options(**options)).refuse("pairs", "rating", "threshold", "positive", "codes")
+        (said := Options(**options)).refuse("pairs", "rating", "codes", "missing", "order", *SCALE)
         return _pairs(read(source, said, ROLES[:2]))
 
 
@@ -192,6 +191,8 @@ def _layout(options: Options) -> str:
 
 def _from_matrix_market(text: bytes, options: Options) -> Table:
     """Its ids are the row and column numbers that it has, from 1."""
+    from scipy.io import mmread  # which is slow to import
+
     options.refuse("Matrix Market", "members", *TEXT, *(set(COLUMNS) - {"rows"}))
     try:
         matrix = mmread(io.BytesIO(text))

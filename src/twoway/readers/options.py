@@ -31,10 +31,11 @@ class Options:
     threshold: float | None = None
     positive: Any = None
     order: Any = None
-    duplicates: str = "error"
+    duplicates: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("layout", self.layout, ("long", "wide", None))
+        check_choice("duplicates", self.duplicates, ("error", "last", "keep", None))
         check_choice("rows", self.rows, ("users", "items", None))
         if not isinstance(self.header, bool | None):
             check_count("header", self.header, 0, 20)
@@ -58,4 +59,5 @@ class InapplicableError(InputError):
 
 
 TEXT = "header", "comments", "separator"
+SCALE = "threshold", "positive", "duplicates", "time"
 LONG, WIDE = ("item", "rating"), ("columns", "ignore", "rows")

@@ -60,6 +60,8 @@ class Table:
         """The values with each code replaced by its meaning, and all the meanings."""
         if self.values is None:
             options.refuse("selections", "codes", "missing", "threshold", "positive", "order")
+            if options.duplicates == "last":  # every selection counts
+                options.refuse("selections", "duplicates")
         if not (codes := {**self.codes, **(options.codes or {})}):
             return self.values, None
         with self.naming_lines():
@@ -70,7 +72,9 @@ class Table:
         stated = options.given("threshold", "positive", "missing", "order")
         with self.naming_lines():
             coded = code_ratings(values, len(self.users), meant=meant, **stated)
-            read = Ratings._from_ids(self.users, self.items, *coded, options.duplicates, self.time)
+            read = Ratings._from_ids(
+                self.users, self.items, *coded, options.duplicates or "error", self.time
+            )
         return replace(
             read,
             user_info=aligned(self.user_info, read.user_ids),

@@ -72,7 +72,7 @@ def read(grid: Grid, options: Options) -> Table:
 
     values = spread(*factorize(cells[:, rated].ravel())[::-1])
     table = from_cells(ids, items, values, lambda row: grid.line(n_header, rows[row]))
-    if options.duplicates == "error":
+    if options.duplicates in (None, "error"):
         _refuse_repeats(table, contents, text, keys, set(rated) - set(odd), side)
     contents.refuse(rated, odd, options.ignore)
     if not is_polis(names):
@@ -160,7 +160,8 @@ def _refuse_repeats(
         waves = [k for k in range(len(labels)) if k not in items and k not in keys]
         waves = [k for k in waves if not rows.duplicated(["id", k]).any()]
         wave = [labels[k] for k in sorted(waves, key=contents.n_distinct.__getitem__)[:1]]
-        apart = {side: [*(labels[k] for k in keys), *wave] if wave else False}
+        apart: dict[str, Any] = {side: [*(labels[k] for k in keys), *wave] if wave else False}
+        apart |= {"rows": "items"} if side == "item" else {}
         later: dict[str, Any] = {"duplicates": "last"}
         if wave and (is_time(wave[0]) or plain(wave[0]) in ("year", "round", "visit")):
             later["time"] = wave[0]
