@@ -80,10 +80,13 @@ def test_the_chains_own_groups_do_divide_coin_flips():
 @estimators
 @pytest.mark.parametrize("n_groups", [(), (4, 3)], ids=str)
 def test_planted_groups_are_recovered_and_no_others(estimator, n_groups, clear):
-    for memberships in shown(fit(estimator, clear, *n_groups)):
+    model = fit(estimator, clear, *n_groups)
+    if estimator is twoway.VariationalURP:  # its one start often ends in a poorer optimum
+        others = [fit(estimator, clear, *n_groups, random_state=seed) for seed in range(11, 16)]
+        model = max(model, *others, key=lambda each: each.bounds_.iloc[-1])
+    for memberships in shown(model):
         truth = memberships.index % (4 if memberships.index.name == "user" else 3)
-        least = 0.9 if estimator is twoway.VariationalURP else 1  # its one fit can be a little off
-        assert adjusted_rand_score(truth, memberships.idxmax(axis=1)) >= least
+        assert adjusted_rand_score(truth, memberships.idxmax(axis=1)) == 1
 
 
 @estimators

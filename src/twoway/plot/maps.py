@@ -1,6 +1,6 @@
 """Where a model places the users: on a map, or from left to right."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -86,7 +86,7 @@ def positions(
     *,
     level: float = 0.9,
     side: Literal["user", "item"] = "user",
-    right: Hashable = None,
+    right: Hashable | Sequence[Hashable] = None,
     annotate: Iterable[Hashable] | None = None,
     colors: Colours = None,
     ax: Axes | None = None,
@@ -99,8 +99,12 @@ def positions(
         Of more than 3,000 ids, a sample is shown. All are named if the axes are tall enough.
     by : str, dict or pandas.Series, optional
         Mark the ids by this column of the side's info, or by a label for each id.
-    level, side, right
-        As for `TwoWayFactors.positions`.
+    level : float, default 0.9
+        The posterior probability that an interval holds.
+    side : {"user", "item"}, default "user"
+        Whose positions to show.
+    right : user id or list of them, optional
+        Users who are on the right, as for `TwoWayFactors.positions`.
     annotate : list of ids, optional
         Name only these.
     colors : dict, optional

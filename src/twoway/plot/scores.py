@@ -170,8 +170,14 @@ def known_ratings(
         with a row per number and a column per model.
     scenario : str, default "new_user"
         A row of `Split.evaluate`.
-    measure, errors, colors, ax
-        As for `scenarios`.
+    measure : str, default "perplexity"
+        A column of `Split.evaluate`, such as "accuracy".
+    errors : pandas.DataFrame, optional
+        The standard errors of a plain frame of scores, with the same rows and columns.
+    colors : dict, optional
+        A matplotlib colour for any of the models' names.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. If None, on a new figure.
 
     Returns
     -------
