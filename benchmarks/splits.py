@@ -15,6 +15,11 @@ SIDES = ["user", "item"]
 SCENARIOS = np.array(["neither", "new item", "new user", "both"])
 KNOWN = 3  # training ratings of each newcomer
 ENOUGH = 10  # ratings that an id needs to be drawn as a newcomer
+FEATURES = {
+    "commons1997": (["party"], ["date", "title"]),
+    "senate109": (["party", "state"], ["date", "question", "title"]),
+    "movielens": (["age", "gender", "occupation"], ["genres", "year"]),
+}
 
 
 @cache
@@ -36,6 +41,23 @@ def load(name):
     return frame.sort_values(["item", "user"], ignore_index=True)
 
 
+@cache
+def infos(name):
+    """The users' and the items' features, indexed by the codes of `load`."""
+    if name == "movielens":
+        ratings = twoway.datasets.movielens()
+    elif name == "senate109":
+        ratings = twoway.read_ratings(senate_file())
+    else:
+        ratings = twoway.datasets.commons(int(name.removeprefix("commons")))
+    order = -1 if name.startswith("commons") else 1
+    frames = ratings.user_info, ratings.item_info[::order]
+    return [
+        frame[columns].reset_index(drop=True)
+        for frame, columns in zip(frames, FEATURES[name], strict=True)
+    ]
+
+
 def senate_file():
     path = Path(os.environ.get("TWOWAY_DATA", "."), "S109_votes.csv").expanduser()
     if not path.is_file():
@@ -46,8 +68,8 @@ def senate_file():
     return path
 
 
-def cold_start(ratings, seed, counts=None):
-    """Make some users and items new: `counts` of each, or 5%. Each keeps three training ratings."""
+def cold_start(ratings, seed, counts=None, known=KNOWN):
+    """Make some users and items new: `counts` of each, or 5%. Each keeps `known` ratings."""
     rng = np.random.default_rng(seed)
     sides = ratings[SIDES].to_numpy().T
     counts = counts or [round(0.05 * (ids.max() + 1)) for ids in sides]
@@ -60,7 +82,7 @@ def cold_start(ratings, seed, counts=None):
     for ids, new, other_is_old in zip(sides, newcomers, (~new_item, ~new_user), strict=True):
         for newcomer in new:
             rows = np.flatnonzero((ids == newcomer) & other_is_old)
-            held[rng.choice(rows, KNOWN, replace=False)] = False
+            held[rng.choice(rows, known, replace=False)] = False
     return ratings[~held], ratings.assign(scenario=SCENARIOS[2 * new_user + new_item])[held]
 
 
@@ -70,10 +92,11 @@ def hold_out(ratings, seed):
     return ratings[~held], ratings[held].assign(scenario="neither")
 
 
-def split(name, job, seed):
+def split(name, job, seed, known=KNOWN):
     """The training and test frames of a job: "cold", "holdout" or "stars"."""
     if job == "cold":
-        return cold_start(load(name), seed, (35, 65) if name.startswith("commons") else None)
+        counts = (35, 65) if name.startswith("commons") else None
+        return cold_start(load(name), seed, counts, known)
     return hold_out(load("stars" if job == "stars" else name), seed)
 
 

@@ -16,7 +16,7 @@ from twoway.factors.choices import PSEUDO_RATINGS, as_matrix, find_marks
 from twoway.factors.features import Feature, fit_features
 from twoway.factors.groups import fit_groups, with_newcomers
 from twoway.factors.newcomers import with_features, without_ratings
-from twoway.factors.posterior import Factors, Mixtures, Side, Traits
+from twoway.factors.posterior import Factors, Mixtures, Side, Traits, rows_for
 from twoway.factors.traits import N_AXES, assemble, learn_choices, main_directions
 from twoway.factors.vectors import N_ROUNDS, Scale, Vectors, by_id, first_factors
 from twoway.factors.workers import Workers
@@ -85,12 +85,10 @@ def fit(
     for at, prior in enumerate(list(priors)):
         found = _posteriors(sides[at], sides[1 - at], prior, scale.cuts, plan.steps)
         finished.append(_with_unrated(found, rated_ids[at], rated_ids[1 - at]))
-    model = Factors(finished[0], finished[1], scale.cuts, levels, np.array(scale.history))
-    for info, ids in zip(plan.infos, rated_ids, strict=True):
-        unrated = np.setdiff1d(np.arange(len(info) if info.shape[1] else 0), ids)
-        model = with_features(model, unrated, info.iloc[unrated], plan.steps).exchanged()
+    for at, (info, ids) in enumerate(zip(plan.infos, rated_ids, strict=True)):
+        finished[at] = _with_features_alone(finished[at], info, ids, scale.cuts, plan.steps)
     tick()
-    return model
+    return Factors(finished[0], finished[1], scale.cuts, levels, np.array(scale.history))
 
 
 def _sum_marks(rated: Rated, marks: Array) -> Array:
@@ -160,7 +158,7 @@ def _posteriors(own: Vectors, other: Vectors, prior: Prior, cuts: Array, steps: 
         Mixtures.in_order(result, own.counts[block.ids])
         for block, result in zip(own.blocks, results, strict=True)
     ]
-    side = Side.new(parts[0], prior.groups, prior.traits, prior.metric)
+    side = Side(parts[0], prior.groups, prior.traits, prior.metric)
     stranger = without_ratings(side, np.array([-1]), cuts, steps)
     return side._replace(fitted=Mixtures.joined([*parts, stranger]))
 
@@ -177,3 +175,17 @@ def _with_unrated(side: Side, ids: Array, other_ids: Array) -> Side:
         marks=side.traits.marks[rows(other_ids)], described=side.traits.described[rows(ids)]
     )
     return side._replace(fitted=side.fitted.pick(rows(ids)), traits=traits)
+
+
+def _with_features_alone(
+    side: Side, info: pd.DataFrame, rated_ids: Array, cuts: Array, steps: ModuleType
+) -> Side:
+    """Give a posterior of its own to each id that has features and no rating."""
+    unrated = np.setdiff1d(np.arange(len(info) if info.shape[1] else 0), rated_ids)
+    side, ids = with_features(side, unrated, info.iloc[unrated])
+    if not len(ids):
+        return side
+    rows = rows_for(np.arange(len(info) + 1), side.fitted.sizes)
+    rows[ids] = len(side.fitted.sizes) + np.arange(len(ids))
+    whole = Mixtures.joined([side.fitted, without_ratings(side, ids, cuts, steps)])
+    return side._replace(fitted=whole.pick(rows))

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import softmax
 
 from twoway.factors.choices import PSEUDO_IDS
 from twoway.reference.moments import Groups, mean_and_covariance, moments_of, triangle, unpack
@@ -11,7 +10,6 @@ from twoway.reference.notation import Array
 MOST_GROUPS = 16  # by default, the broad one included
 IDS_PER_GROUP = 6
 N_SAMPLED = 2000  # ids, at even steps through the ratings
-N_EM_STEPS = 4
 NEWCOMERS = 0.3  # the chance that an id is new, so that its number of ratings says nothing yet
 
 
@@ -23,13 +21,15 @@ def fit_groups(
     n_groups: int | None,
     rng: Generator,
 ) -> Groups:
-    """Equation (F6): EM, in which each id counts by its ratings and brings its own uncertainty.
+    """Equation (F6): each id joins the nearest of some seeds, and each group gets their moments.
 
-        n_k = Σ_u w_u P(k | u),    μ_k = Σ_u w_u P(k | u) E[(v, t)] / n_k
+        n_k = Σ_u∈k w_u,    μ_k = Σ_u∈k w_u E[(v, t)] / n_k
         Σ_k = (scatter_k + n_0 Σ_pooled) / (n_k + n_0) + Σ_pooled / n_k
 
-    The weights w sum to the effective number of ids, n. One broad group, the Gaussian of all the
-    ids, has the weight n_0 / (n + n_0): a newcomer may be like nobody who has been seen.
+    An id's weight w is its share of the ratings times the effective number of ids, n, and its
+    scatter includes its own uncertainty. One broad group, the Gaussian of all the ids, has the
+    weight n_0 / (n + n_0): a newcomer may be like nobody who has been seen. Going on from here by
+    EM fits the known ids more closely, and predicts newcomers worse.
     """
     from sklearn.cluster import kmeans_plusplus  # slow to import, and only a fit needs it
 
@@ -47,19 +47,20 @@ def fit_groups(
     _, spread = mean_and_covariance(unpack(weights @ squares / n_effective, size))
     spread += 1e-4 * np.eye(len(centre))
 
-    if n_groups is None:
-        n_groups = min(MOST_GROUPS, int(n_effective / IDS_PER_GROUP) + 1)
-    if n_groups <= 2:
+    K = min(MOST_GROUPS - 1, int(n_effective / IDS_PER_GROUP))
+    if n_groups:
+        K = min(n_groups - 1, len(ids))
+    if K < 2:
         return Groups(np.ones(1), centre[None], spread[None])
-    places = vectors @ metric
-    seeds, _ = kmeans_plusplus(
-        places, min(n_groups - 1, len(ids)), sample_weight=weights, random_state=rng.integers(2**31)
-    )
-    members = np.eye(len(seeds))[(places @ seeds.T - np.sum(seeds**2, axis=1) / 2).argmax(axis=1)]
-    groups = _from_sums(unpack((members.T * weights) @ squares, size))
-    for _ in range(N_EM_STEPS - 1):
-        members = softmax(squares @ (_log_densities(groups)[:, i, j] * (1 + (i < j))).T, axis=1)
-        groups = _from_sums(unpack((members.T * weights) @ squares, size))
+    places, partitions = vectors @ metric, []
+    for _ in range(1 if n_groups else (MOST_GROUPS - 1) // K):  # few ids are split several ways
+        seeds, _ = kmeans_plusplus(
+            places, K, sample_weight=weights, random_state=rng.integers(2**31)
+        )
+        nearest = (places @ seeds.T - np.sum(seeds**2, axis=1) / 2).argmax(axis=1)
+        partitions.append(_from_sums(unpack((np.eye(K)[:, nearest] * weights) @ squares, size)))
+    groups = Groups(*map(np.concatenate, zip(*partitions, strict=True)))
+    groups = groups._replace(weights=groups.weights / len(partitions))
     return Groups(
         np.append(groups.weights, PSEUDO_IDS) / (groups.weights.sum() + PSEUDO_IDS),
         np.vstack([groups.means + centre, centre]),
@@ -68,7 +69,7 @@ def fit_groups(
 
 
 def _from_sums(sums: Array) -> Groups:
-    """The M-step, from each group's sum of E[(1, v, t)(1, v, t)']. The weights are the n_k."""
+    """The groups, from each group's sum of E[(1, v, t)(1, v, t)']. The weights are the n_k."""
     # A group of less than one id would be a light id vouching for itself.
     sums = sums[sums[:, 0, 0] >= min(1, sums[:, 0, 0].max())]
     n = sums[:, :1, :1]
@@ -77,15 +78,6 @@ def _from_sums(sums: Array) -> Groups:
     pooled += 1e-4 * np.eye(len(pooled))
     shrunk = (n * covariances + PSEUDO_IDS * pooled) / (n + PSEUDO_IDS)
     return Groups(n.ravel(), means, shrunk + pooled / n)
-
-
-def _log_densities(groups: Groups) -> Array:
-    """Matrices A_k with log θ_k N(x | μ_k, Σ_k) = (1, x)' A_k (1, x), up to a constant."""
-    K, size = groups.means.shape
-    offsets = np.concatenate([-groups.means[:, :, None], np.tile(np.eye(size), (K, 1, 1))], axis=2)
-    forms = offsets.mT @ np.linalg.solve(groups.covariances, offsets)
-    forms[:, 0, 0] += np.linalg.slogdet(groups.covariances)[1] - 2 * np.log(groups.weights)
-    return -forms / 2
 
 
 def with_newcomers(groups: Groups) -> Groups:

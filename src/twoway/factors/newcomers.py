@@ -1,6 +1,8 @@
 """Folding in: step 3 again for the ids that have news, with the groups held still.
 
-An id is inferred afresh from all its ratings, so their order and batching do not matter.
+An id is inferred afresh from all its ratings, against the other side as it was fitted. So the
+order and the batching of the ratings do not matter. Only two ids that are both mostly new to the
+fit learn from what the other has become.
 """
 
 from collections.abc import Callable
@@ -17,7 +19,6 @@ from twoway.reference.moments import Rated, mean_and_covariance, unpack
 from twoway.reference.notation import Array
 
 STALE = 0.02  # an item waits until this share of its ratings is new, so that hits cost little
-IDS_AT_ONCE = 1 << 14
 
 RatingsOf = Callable[[int, Array], Rated]  # all the ratings of some sorted users (0) or items (1)
 
@@ -31,26 +32,16 @@ def fold_in(
     before = before._replace(pending=before.pending + n_new)
     is_due = before.pending >= STALE * before.counts
     waiting = before.take(np.flatnonzero(~is_due))
+    has_new_items = _is_mostly_new(model.items, items, before.counts + before.pending).any()
     model = model._replace(items=model.items.updated(items[~is_due], waiting))
-    due = [
-        (ids, ratings_of(side, ids)) for side, ids in enumerate([np.unique(users), items[is_due]])
-    ]
-    # New items must be placed before their ratings can say anything of the users.
-    for _ in range(1 if before.counts.all() else 2):
+    due = [(ids, ratings_of(at, ids)) for at, ids in enumerate([np.unique(users), items[is_due]])]
+    for _ in range(1 + has_new_items):  # they must be placed before they can place a new user
         for ids, rated in due:
             model = infer(model, ids, rated, steps).exchanged()
     return model
 
 
-def with_features(model: Factors, users: Array, info: pd.DataFrame, steps: ModuleType) -> Factors:
-    """The model once it knows the features of these users, who have no ratings."""
-    side, changed = described(model.users, users, info)
-    for some in np.array_split(changed, len(changed) // IDS_AT_ONCE + 1) if len(changed) else ():
-        side = side.updated(some, without_ratings(side, some, model.cuts, steps))
-    return model._replace(users=side)
-
-
-def described(side: Side, ids: Array, info: pd.DataFrame) -> tuple[Side, Array]:
+def with_features(side: Side, ids: Array, info: pd.DataFrame) -> tuple[Side, Array]:
     """The side with new features for these sorted ids, and those for whom that is any news."""
     old = side.traits.described
     if not (len(ids) and old.size):
@@ -77,11 +68,16 @@ def infer(model: Factors, users: Array, rated: Rated, steps: ModuleType) -> Fact
         return model
     side, counts = model.users, np.diff(rated.starts)
     seen = observe(side.traits, users, rated)
-    items, renumbered = np.unique(rated.others, return_inverse=True)
-    rated, other = rated._replace(others=renumbered), model.items.take(np.r_[items, -1]).collapsed()
+    items, places = np.unique(rated.others, return_inverse=True)
+    items = np.append(items, -1)  # so that there is one even if nothing is rated
+    present = model.items.take(items)
+    other = np.concatenate([model.items.as_fitted(items).collapsed(), present.collapsed()])
+    both_new = _is_mostly_new(side, users, counts).repeat(counts)
+    both_new &= _is_mostly_new(model.items, items, present.counts + present.pending)[places]
+    rated = rated._replace(others=places + len(items) * both_new)
 
     # As in a fit, step 1 finds the point at which (F4) is taken. Here it starts from a stranger.
-    own = side.take(np.array([-1])).collapsed()
+    own = side.as_fitted(np.array([-1])).collapsed()
     mean, covariance = mean_and_covariance(unpack(own, side.size))
     prior = mean.repeat(len(users), axis=0), np.linalg.inv(covariance[0])
     own = own.repeat(len(users), axis=0)
@@ -92,3 +88,7 @@ def infer(model: Factors, users: Array, rated: Rated, steps: ModuleType) -> Fact
 
     found = steps.posteriors(rated, own, other, model.cuts, side.groups, *seen, side.metric)
     return model._replace(users=side.updated(users, Mixtures.in_order(found, counts)))
+
+
+def _is_mostly_new(side: Side, ids: Array, counts: Array) -> Array:
+    return counts > 2 * side.fitted.counts[rows_for(ids, side.fitted.counts)]

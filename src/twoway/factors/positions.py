@@ -13,7 +13,7 @@ def find_positions(
     model: Factors, sizes: tuple[int, int], side: int, n_axes: int, anchors: Array, tail: float
 ) -> Array:
     """[id, position, lower and upper for each axis], for the users (side 0) or the items."""
-    users, counts = model.users.means(sizes[0]).astype(float), model.users.counts(sizes[0])
+    users, counts = model.users.summaries(sizes[0])
     is_rated = (counts > 0).astype(float)
     centre = np.average(users, axis=0, weights=is_rated)
     metric = model.users.metric

@@ -10,7 +10,7 @@ from twoway.factors.features import Feature
 from twoway.reference.moments import Groups
 from twoway.reference.notation import Array
 
-MOST_RECENT = 1024  # ids that are kept apart, so that a fold-in need not copy all the others
+SMALL_LAYER = 256  # ids; copying so few at each fold-in is quicker than keeping them apart
 
 
 class Mixtures(NamedTuple):
@@ -36,7 +36,8 @@ class Mixtures(NamedTuple):
 
     def pick(self, ids: Array) -> "Mixtures":
         """These ids, which go on sharing the arrays of components."""
-        return self._make([*(column[ids] for column in self[:4]), self.weights, self.moments])
+        firsts, sizes, counts, pending = (column[ids] for column in self[:4])
+        return Mixtures(firsts, sizes, counts, pending, self.weights, self.moments)
 
     def take(self, ids: Array) -> "Mixtures":
         """These ids with only their own components, in order."""
@@ -62,64 +63,65 @@ class Traits(NamedTuple):
     described: Array  # [id, 2, axis]: what its features predict, and the noise that gaps add
 
 
+class Layer(NamedTuple):
+    """The posteriors of some ids that were folded in."""
+
+    ids: Array  # sorted
+    mixtures: Mixtures
+
+
 class Side(NamedTuple):
     """The users or the items. Arrays by id end with a row for an id of which nothing is known."""
 
     fitted: Mixtures
-    recent_ids: Array  # sorted: those that have been folded in since, and override `fitted`
-    recent: Mixtures
     groups: Groups
     traits: Traits
     metric: Array  # |(v - v') metric|² is the mean squared gap between two ids' log-odds
-
-    @classmethod
-    def new(cls, fitted: Mixtures, groups: Groups, traits: Traits, metric: Array) -> "Side":
-        nobody = np.empty(0, np.intp)
-        return cls(fitted, nobody, fitted.take(nobody), groups, traits, metric)
+    layers: tuple[Layer, ...] = ()  # each overrides those before it, so a fold-in copies little
 
     @property
     def size(self) -> int:
         """The length of U = (1, offset, factors)."""
         return len(self.metric) + 1
 
+    def as_fitted(self, ids: Array) -> Mixtures:
+        """The posteriors at the end of the fit. Negative and later ids are strangers."""
+        return self.fitted.take(rows_for(ids, self.fitted.sizes))
+
     def take(self, ids: Array) -> Mixtures:
-        """The posteriors of any ids. Those that are negative or were never seen are strangers."""
-        rows = rows_for(ids, self.fitted.sizes)
-        if not len(self.recent_ids):
-            return self.fitted.take(rows)
-        places = self.recent_ids.searchsorted(ids).clip(max=len(self.recent_ids) - 1)
-        is_recent = self.recent_ids[places] == ids
-        parts = self.fitted.take(rows[~is_recent]), self.recent.take(places[is_recent])
-        return Mixtures.joined(parts).take(is_recent.argsort(kind="stable").argsort())
+        """The present posteriors of any ids."""
+        left, parts, places = np.arange(len(ids)), [], []
+        for layer in self.layers[::-1]:
+            rows = layer.ids.searchsorted(ids[left]).clip(max=len(layer.ids) - 1)
+            if (is_here := layer.ids[rows] == ids[left]).any():
+                parts.append(layer.mixtures.take(rows[is_here]))
+                places.append(left[is_here])
+                left = left[~is_here]
+        rest = self.as_fitted(ids[left])
+        if not parts:
+            return rest
+        return Mixtures.joined([*parts, rest]).take(np.concatenate([*places, left]).argsort())
 
-    def means(self, n_ids: int) -> Array:
-        """The posterior mean of each id's vector."""
-        fitted, recent = (
-            part._replace(moments=part.moments[:, 1 : self.size])
-            for part in (self.fitted, self.recent)
-        )
-        return self._replace(fitted=fitted, recent=recent).take(np.arange(n_ids)).collapsed()
+    def summaries(self, n_ids: int) -> tuple[Array, Array]:
+        """The posterior mean of each id's vector, and its number of ratings."""
 
-    def counts(self, n_ids: int) -> Array:
-        """Each id's number of ratings."""
-        counts = (self.fitted.counts + self.fitted.pending)[
-            rows_for(np.arange(n_ids), self.fitted.sizes)
-        ]
-        counts[self.recent_ids] = self.recent.counts + self.recent.pending
-        return counts
+        def narrow(part: Mixtures) -> Mixtures:
+            return part._replace(moments=part.moments[:, 1 : self.size])
+
+        layers = tuple(Layer(ids, narrow(part)) for ids, part in self.layers)
+        everyone = self._replace(fitted=narrow(self.fitted), layers=layers).take(np.arange(n_ids))
+        return everyone.collapsed(), everyone.counts + everyone.pending
 
     def updated(self, ids: Array, posteriors: Mixtures) -> "Side":
-        """This side with new posteriors for some ids."""
-        ids, rows = np.unique(np.r_[ids, self.recent_ids], return_index=True)
-        recent = Mixtures.joined([posteriors, self.recent]).take(rows)
-        if len(ids) <= MOST_RECENT:
-            return self._replace(recent_ids=ids, recent=recent)
-        n_old = len(self.fitted.sizes)
-        rows = rows_for(np.arange(max(n_old, ids[-1] + 2)), self.fitted.sizes)
-        rows[ids] = n_old + np.arange(len(ids))
-        whole = Mixtures.joined([self.fitted, recent])
-        used, shared = np.unique(rows, return_inverse=True)
-        return Side.new(whole.take(used).pick(shared), self.groups, self.traits, self.metric)
+        """This side with new posteriors for some sorted ids."""
+        if not len(ids):
+            return self
+        layers = list(self.layers)
+        while layers and len(layers[-1].ids) <= max(SMALL_LAYER, 2 * len(ids)):
+            older = layers.pop()
+            ids, rows = np.unique(np.concatenate([ids, older.ids]), return_index=True)
+            posteriors = Mixtures.joined([posteriors, older.mixtures]).take(rows)
+        return self._replace(layers=(*layers, Layer(ids, posteriors)))
 
 
 class Factors(NamedTuple):

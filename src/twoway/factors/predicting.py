@@ -144,7 +144,7 @@ def _terms(
 
 def _posteriors_of(side: Side, ids: Array) -> tuple[Mixtures, Array]:
     """Mixtures that hold these ids, and each id's place there."""
-    if not len(side.recent_ids):
+    if not side.layers:
         return side.fitted, rows_for(ids, side.fitted.sizes)
     distinct, places = np.unique(ids, return_inverse=True)
     return side.take(distinct), places

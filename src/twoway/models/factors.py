@@ -332,7 +332,7 @@ class TwoWayFactors(ShowsGroups, BayesianModel, AsksQuestions):
             if names and getattr(ratings, info) is not getattr(self.ratings_, info):
                 new, old = (_features(each, side, names) for each in (ratings, self.ratings_))
                 changed = _changed_rows(old, new)
-                own, ids = newcomers.described(model.users, changed, new.iloc[changed])
+                own, ids = newcomers.with_features(model.users, changed, new.iloc[changed])
                 model = model._replace(users=own)
                 model = newcomers.infer(model, ids, ratings_of(at, ids), self._steps)
             model = model.exchanged()
@@ -364,11 +364,11 @@ class TwoWayFactors(ShowsGroups, BayesianModel, AsksQuestions):
 
     def _rating_counts(self) -> tuple[Array, Array]:
         users, items = self._fitted[:2]
-        return users.counts(self.ratings_.n_users), items.counts(self.ratings_.n_items)
+        return users.summaries(self.ratings_.n_users)[1], items.summaries(self.ratings_.n_items)[1]
 
     def _profiles(self, side: str) -> Array:
         own = self._seen_by(side).users
-        return own.means(getattr(self.ratings_, f"n_{side}s")) @ own.metric
+        return own.summaries(getattr(self.ratings_, f"n_{side}s"))[0] @ own.metric
 
     def _has_features(self, side: str) -> Array:
         described = self._seen_by(side).users.traits.described

@@ -7,7 +7,7 @@ import numpy as np
 from twoway.factors.encoding import Encoding
 from twoway.factors.features import Feature
 from twoway.factors.offsets import OffsetModel, OffsetModels
-from twoway.factors.posterior import Factors, Mixtures, Side, Traits
+from twoway.factors.posterior import Factors, Layer, Mixtures, Side, Traits
 from twoway.reference.moments import Groups, moments_of, pack
 from twoway.reference.notation import Array
 from twoway.storage.layout import Entries, Layout
@@ -23,6 +23,7 @@ MIXTURES = Layout(
         "moments": ("moments", "component entry"),
     },
 )
+LAYERS = Layout(Layer, {"ids": ("ids", "id"), "mixtures": ("mixtures", MIXTURES)}, repeated=True)
 GROUPS = Layout(
     Groups,
     {
@@ -64,8 +65,7 @@ SIDE = Layout(
     Side,
     {
         "fitted": ("fitted", MIXTURES),
-        "recent_ids": ("recent_ids", "id"),
-        "recent": ("recent", MIXTURES),
+        "folded_in": ("layers", LAYERS),
         "groups": ("groups", GROUPS),
         "traits": ("traits", TRAITS),
         "metric": ("metric", "dimension dimension"),
@@ -115,7 +115,7 @@ def _side(points: Array, covariance: Array, others: Array, counts: Array) -> Sid
     no_traits = Traits(np.empty((1, 0)), np.empty(0), np.array(1.0), (), np.empty((1, 2, 0)))
     z = np.column_stack([np.ones(len(others)), others[:, 1:]])
     metric = np.linalg.cholesky(z.T @ z / len(z) + 1e-6 * np.eye(len(covariance)))
-    return Side.new(fitted, groups, no_traits, metric)
+    return Side(fitted, groups, no_traits, metric)
 
 
 def _offsets_from_version1(entries: Entries, parameters: dict[str, Any]) -> None:

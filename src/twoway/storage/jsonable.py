@@ -1,5 +1,6 @@
 """Ids, labels and parameters as JSON, from which they come back with their types."""
 
+import base64
 import datetime
 import decimal
 import fractions
@@ -19,11 +20,24 @@ def _timestamp(text: str, zone: str | None) -> pd.Timestamp:
     return pd.Timestamp(text).tz_convert(zone) if zone else pd.Timestamp(text)
 
 
+def _array_parts(vector: np.ndarray) -> list[Any]:
+    """Numbers go as bytes, since a column of embeddings would be huge as text."""
+    if vector.ndim == 1 and vector.dtype.kind in "biuf":
+        return [vector.dtype.str, base64.b64encode(vector.tobytes()).decode()]
+    return [None, vector.tolist()]
+
+
+def _array(dtype: str | None, contents: Any) -> np.ndarray:
+    return np.frombuffer(base64.b64decode(contents), dtype) if dtype else np.array(contents, object)
+
+
 # A tag's type, its way to a list of parts, and its way back. Subclasses stand before their bases.
 # Loading builds these types and no others.
 TAGS: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
     "tuple": (tuple, list, lambda *parts: parts),
     "list": (list, list, lambda *parts: list(parts)),
+    "set": (set, list, lambda *parts: set(parts)),
+    "array": (np.ndarray, _array_parts, _array),
     "bytes": (bytes, lambda x: [x.hex()], bytes.fromhex),
     "uuid": (uuid.UUID, lambda x: [str(x)], uuid.UUID),
     "decimal": (decimal.Decimal, lambda x: [str(x)], decimal.Decimal),
