@@ -168,7 +168,7 @@ def test_a_saved_model_gives_the_same_lists_even_without_its_ratings(name, tmp_p
         lambda m: m.similar_items("new"),
     ):
         for each in copies:
-            assert_frame_equal(ask(each), ask(model))
+            assert_frame_equal(ask(each), ask(model), check_exact=True)
 
 
 @pytest.mark.parametrize("name", ["TwoWay", "UserURP", "VariationalURP"])

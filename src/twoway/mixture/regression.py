@@ -92,7 +92,7 @@ class Regression(NamedTuple):
         """z_uk / (e_k + λ) after shrinking, for users with these vectors and numbers of picks."""
         noise = self.penalty * self.mean_count / np.maximum(counts, 1) ** 2
         shrunk = vectors * self.variances / (self.variances + noise[:, None])
-        return (shrunk / (self.variances + self.penalty)).astype(np.float32)
+        return (shrunk / (self.variances + float(self.penalty))).astype(np.float32)
 
     def chances(self, vectors: Array, counts: Array) -> Array:
         """P(a | u) as [user, item]: her fits within [0, 1], scaled to n_u picks, and the prior."""

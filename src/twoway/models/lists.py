@@ -82,7 +82,7 @@ class RanksByPicks(KnowsPicks, RatingModel):
         return []
 
     def _has_features(self, side: str) -> Array:
-        """Which ids have a place in `_profiles` even without ratings."""
+        """Which ids are known by their features, with ratings or without."""
         return np.zeros(getattr(self.ratings_, f"n_{side}s"), bool)
 
     def _best(self, users: Array, is_allowed: Array, n: int, by: str) -> Listed:
@@ -116,7 +116,7 @@ class RanksByPicks(KnowsPicks, RatingModel):
         return worth > (worth.mean() if self._picks is None else self._picks.learned.mean_worth)
 
     def _pick_chances(self, users: Array) -> Array:
-        """P(item | user) as [user, item]. Ids known only by features borrow from their like."""
+        """P(item | user) as [user, item]. An id with features and no picks borrows from others."""
         if (picks := self._picks) is None:
             counts = self._counts("item")
             return np.tile(counts / counts.sum(), (len(users), 1))
