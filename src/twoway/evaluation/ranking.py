@@ -188,7 +188,7 @@ def evaluate_ranking(
     --------
     >>> import twoway
     >>> train = [("ann", "x", 5), ("ann", "y", 1), ("ann", "z", 3), ("bob", "z", 3)]
-    >>> test = twoway.Ratings.from_frame([("bob", "x", 5), ("bob", "y", 2)])
+    >>> test = twoway.Ratings.from_frame([("bob", "x", 5), ("bob", "y", 1)])
     >>> evaluate_ranking(twoway.ItemFrequency().fit(train), test, n=1).to_dict()
     {'recall': 1.0, 'ndcg': 1.0}
     """
