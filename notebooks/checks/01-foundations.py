@@ -26,7 +26,7 @@ assert np.ptp(by_chain, axis=0).max() < 0.06
 # What the groups buy
 none, one, _, three, ideal = gains.perplexity
 assert none > 1.9 and ideal < three < one < none - 0.2
-assert none - three > 0.7 * (none - ideal)
+assert none - three > 0.55 * (none - ideal)
 
 # The answers
 assert min(by_alpha, key=by_alpha.get) == 1

@@ -10,6 +10,7 @@ assert distances[["User URP", "User URP-GEN"]].max() < distances["Two-Way"]
 assert distances["User URP-GEN"] < distances["Two-Way NO-GEN"]
 
 # Figs. 12 and 13
+assert (single.loc[100] < 1.99).mean() > 0.4
 assert (single.loc[1] > 1.95).all() and spread.loc["mean", 10] < 1.6
 assert abs(spread.loc["mean", 3] - spread.loc["mean", 10]) < 0.02
 assert spread.loc["worst", 3] < spread.loc["worst", 1]

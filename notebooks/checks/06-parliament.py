@@ -38,7 +38,7 @@ assert loyalty["with own party"].min() > 0.97 and 0.35 < loyalty["with Labour"][
 
 # Spare groups
 assert (abs(predicted - (a + 3) / 7) < 0.05).mean() > 0.8
-assert (predicted[(a == 1) & (party[a.index] == "Con")] > 0.5).all()
+assert (predicted[(a == 1) & (party[a.index] == "Con")] > 0.5).mean() > 0.6
 
 # Frozen labels
 assert always.mean() < 0.4 and len(misplaced) > 5

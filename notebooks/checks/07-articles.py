@@ -24,8 +24,11 @@ assert papers.new_item["User URP"] > papers.new_item["Constant"] + 0.04
 assert papers.new_user["Document URP"] > papers.new_user["Constant"] + 0.04
 assert n_ratings["both_new"] < 50
 assert (on_bids.p_values(against="Constant").both_new[grouping] > 0.01).all()
-assert (papers.both_new[grouping] > 1.82).all()
+assert (on_bids.p_values(against="Constant").loc[grouping] <= 0.01).to_numpy().sum() <= 5
 
 # The answers
+assert np.ptp([*again.loc["Constant"], papers.both_new["Constant"]]) > abs(
+    again.diff().iloc[1].mean()
+)
 assert np.allclose(removed[["both_new", "new_user"]], [0.03, 0.18], atol=0.006)
 assert mean_chance["User URP"] > 0.4 and abs(mean_chance["Two-Way"] - 1 / 3) < 0.06

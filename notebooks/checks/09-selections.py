@@ -14,6 +14,7 @@ assert likeness["method 4"]["F10"] < 4 and likeness["method 4"]["F30"] > 22
 
 # EM
 assert (against_slides.EM > [8.2, 8, 5.5]).all()
+assert (against_slides.EM - against_slides["our start"] > [-0.2, -0.2, 1]).all()
 assert (against_slides["told the true w"] > against_slides.EM).all()
 
 # The real log
