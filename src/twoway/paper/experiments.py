@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 import twoway
-from twoway.checks import make_rng, seed_sequence
+from twoway.checks import Seed, make_rng, seed_sequence
 from twoway.evaluation.protocols import GroupChoice
 
 Groups = Mapping[str, Mapping[str, int]]  # a model's name -> its group numbers
@@ -28,9 +28,7 @@ PARLIAMENT_GRID = (1, 2, 3, 4, 5, 10, 20, 50), (1, 2, 3, 4, 5, 10, 20)  # sectio
 ARTICLES_GRID = (1, 2, 3, 4, 5, 10, 15, 20), (1, 2, 3, 4, 5, 10, 20, 50)  # section 6.3
 
 
-def balanced_split(
-    ratings: twoway.Ratings, random_state: int | np.random.Generator | None, known: int = 3
-) -> twoway.Split:
+def balanced_split(ratings: twoway.Ratings, random_state: Seed, known: int = 3) -> twoway.Split:
     """Make every twentieth user and document new, from a random first one: Table 13's 10 and 15.
 
     Bicluster ids are in the order of their groups, so each group gets its share of the newcomers.
