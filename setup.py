@@ -27,6 +27,7 @@ else:
         "-fno-strict-aliasing",
         "-fno-math-errno",  # these two change no result, and let sqrt, min and max vectorise
         "-fno-trapping-math",
+        "-Wno-psabi",  # vectors are passed only between our own inlined functions
     ]
     WIDER = {
         "avx2": ["-mavx2", "-mbmi2"],

@@ -205,7 +205,7 @@ cdef Py_ssize_t merge_groups(
                     b = blocks + block
                     total = total + shares[block] * (
                         b.covariance[i * b.n_rows + j] + b.mean[i] * b.mean[j])
-                out[component * width + p.place[i][j]] = across(total)
+                out[component * width + p.place[i][j]] = across(each(&total))
     return n
 
 

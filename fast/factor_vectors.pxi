@@ -33,8 +33,10 @@ cdef void sum_evidence(
             rows[i] = rated.moments + rated.others[first + i] * n_blocks * WIDE
             below[i] = rated.edges[rated.levels[first + i]]
             above[i] = rated.edges[rated.levels[first + i] + 1]
-            m[i] = dot(for_mean, rows[i], n_mean_blocks)
-            square[i] = dot(for_square, rows[i], n_blocks)
+        for i in range(n, n + 3):  # fill up the last four
+            rows[i], w[i], target[i] = rows[0], 0, 0
+        dot_rows(<Lanes*>for_mean, <const Lanes**>rows, m, n, n_mean_blocks)
+        dot_rows(<Lanes*>for_square, <const Lanes**>rows, square, n, n_blocks)
         for i in range(n):
             kappa = moderation(square[i] - m[i] * m[i])
             upper, lower = logistic(kappa * (m[i] - below[i])), logistic(kappa * (m[i] - above[i]))
@@ -43,8 +45,6 @@ cdef void sum_evidence(
                 upper * (<float>1 - upper) + lower * (<float>1 - lower), <float>0.25 * fabsf(g)
             )
             target[i] = g + w[i] * m[i]
-        for i in range(n, n + 3):
-            rows[i], w[i], target[i] = rows[0], 0, 0
         add_rows(<Lanes*>curvature, <const Lanes**>rows, w, n, n_blocks)
         add_rows(<Lanes*>pull, <const Lanes**>rows, target, n, n_mean_blocks)
         first += n

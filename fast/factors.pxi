@@ -39,8 +39,7 @@ cdef inline float* each(const Lanes* lanes) noexcept nogil:
     return <float*>lanes
 
 
-cdef inline float across(Lanes lanes) noexcept nogil:
-    cdef float* x = each(&lanes)
+cdef inline float across(const float* x) noexcept nogil:
     if WIDE == 1:
         return x[0]
     return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]))
@@ -66,12 +65,36 @@ cdef inline float moderation(float variance) noexcept nogil:
     return <float>1 / sqrtf(<float>1 + <float>0.392699082 * max(variance, <float>0))
 
 
-cdef inline float dot(const float* x, const float* y, Py_ssize_t n_blocks) noexcept nogil:
-    cdef Lanes total = (<Lanes*>x)[0] * (<Lanes*>y)[0]
-    cdef Py_ssize_t block
-    for block in range(1, n_blocks):
-        total = total + (<Lanes*>x)[block] * (<Lanes*>y)[block]
-    return across(total)
+cdef inline void sum_lanes(const Lanes* products, float* sums, Py_ssize_t n) noexcept nogil:
+    """Finish many dot products at once, which is quicker than finishing each by itself."""
+    cdef Py_ssize_t i
+    for i in range(n):
+        sums[i] = across(each(products + i))
+
+
+cdef inline Lanes dot(const Lanes* x, const Lanes* y, Py_ssize_t n_blocks) noexcept nogil:
+    cdef Lanes total = x[0] * y[0]
+    cdef Py_ssize_t k
+    for k in range(1, n_blocks):
+        total = total + x[k] * y[k]
+    return total
+
+
+cdef inline void dot_rows(
+    const Lanes* x, const Lanes** rows, float* sums, Py_ssize_t n, Py_ssize_t n_blocks
+) noexcept nogil:
+    """sums[i] = x · rows[i]. Four rows share each load of x."""
+    cdef Lanes products[BATCH]
+    cdef Lanes a, b, c, d
+    cdef (const Lanes*) A, B, C, D
+    cdef Py_ssize_t i, k
+    for i in range((n + 3) // 4):
+        A, B, C, D = rows[4 * i], rows[4 * i + 1], rows[4 * i + 2], rows[4 * i + 3]
+        a, b, c, d = x[0] * A[0], x[0] * B[0], x[0] * C[0], x[0] * D[0]
+        for k in range(1, n_blocks):
+            a, b, c, d = a + x[k] * A[k], b + x[k] * B[k], c + x[k] * C[k], d + x[k] * D[k]
+        products[4 * i], products[4 * i + 1], products[4 * i + 2], products[4 * i + 3] = a, b, c, d
+    sum_lanes(products, sums, n)
 
 
 cdef inline void add_rows(
@@ -132,36 +155,6 @@ cdef inline void as_multipliers(
         for_square[at] = own[p.partner[at]] * p.times[at]
 
 
-def pair_moments(
-    const float[:, ::1] users, const float[:, ::1] items, const int64_t[::1] u, const int64_t[::1] d,
-    Py_ssize_t size,
-):
-    """(F2) for the rows u[n] and d[n]: the means of the log-odds, and their variances."""
-    cdef Packing p = packing(size, users.shape[1])
-    cdef Py_ssize_t n, at, N = u.shape[0]
-    cdef bint fits = d.shape[0] == N and items.shape[1] == users.shape[1]
-    for n in range(N if fits else 0):
-        fits &= 0 <= u[n] < users.shape[0] and 0 <= d[n] < items.shape[0]
-    if not fits:
-        raise ValueError("The pairs do not fit the moments.")
-    both = np.empty((2, N), np.float32)
-    cdef float[:, ::1] out = both
-    # Each user's multipliers are made when she is first met, and kept until another takes the slot.
-    cdef Py_ssize_t n_slots = 4096 if N > 4096 else 1, slot, n_mean = p.n_mean_blocks * WIDE
-    cdef int64_t[::1] owner = np.full(n_slots, -1)
-    cdef float[:, ::1] slots = np.empty((n_slots, n_mean + users.shape[1]), np.float32)
-    cdef float m
-    with nogil:
-        for n in range(N):
-            slot = u[n] & (n_slots - 1)
-            if owner[slot] != u[n]:
-                owner[slot] = u[n]
-                as_multipliers(&p, &users[u[n], 0], &slots[slot, 0], &slots[slot, n_mean])
-            m = dot(&slots[slot, 0], &items[d[n], 0], p.n_mean_blocks)
-            out[0, n] = m
-            out[1, n] = max(dot(&slots[slot, n_mean], &items[d[n], 0], p.n_blocks) - m * m, <float>0)
-    return both[0], both[1]
-
-
+include "factor_pairs.pxi"
 include "factor_vectors.pxi"
 include "factor_groups.pxi"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..reference.moments import Groups, Rated
+from ..reference.moments import Components, Groups, Rated
 from ..reference.notation import Array
 from ..reference.two_way_factors import (
     MOST_COMPONENTS as MOST_COMPONENTS,
@@ -25,6 +25,13 @@ def pair_log_odds(users: Array, items: Array, u: Array, d: Array, size: int) -> 
     """(F2)"""
     u, d = (np.ascontiguousarray(rows, np.int64) for rows in (u, d))
     return kernels.pair_moments(_single(users), _single(items), u, d, size)
+
+
+def predict(users: Components, items: Components, cuts: Array, size: int) -> Array:
+    """(F3)"""
+    kinds = 2 * (np.int64, np.int64, np.float32, np.float32)
+    arrays = map(np.ascontiguousarray, (*users, *items), kinds)
+    return kernels.mean_above_cuts(*arrays, _single(cuts), size)
 
 
 def update_vectors(

@@ -27,6 +27,19 @@ class Rated(NamedTuple):
         return list(zip(self.others[hers].tolist(), self.levels[hers].tolist(), strict=True))
 
 
+class Components(NamedTuple):
+    """The Gaussians that make up some ids' posteriors."""
+
+    firsts: Array  # [id]: its first component
+    sizes: Array  # [id]: its number of components
+    weights: Array  # [component]
+    moments: Array  # [component, packed E[U U']]
+
+    def of(self, i: int) -> range:
+        """The components of id i."""
+        return range(self.firsts[i], self.firsts[i] + self.sizes[i])
+
+
 class Groups(NamedTuple):
     """A mixture of Gaussians over an id's vector and then its traits."""
 

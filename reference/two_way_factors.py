@@ -15,12 +15,12 @@ import numpy as np
 from numpy.linalg import inv, slogdet
 from scipy.special import expit, softmax
 
-from .moments import Groups, Rated, as_partner, moments_of, pack, unpack
+from .moments import Components, Groups, Rated, as_partner, moments_of, pack, unpack
 from .notation import Array
 
 ONE_BY_ONE = 20  # of an id's ratings are weighed within each group; any others, all at once
 MOST_COMPONENTS = 6  # that are kept of an id's posterior
-TOLERANCE = 0.1  # groups are merged while their mean squared gap in log-odds stays below this
+TOLERANCE = 1.0  # groups are merged while their mean squared gap in log-odds stays below this
 FAR = 1e4  # the cuts below the lowest level and above the highest
 
 
@@ -60,6 +60,19 @@ def at_least(m: Array | float, s2: Array | float, c: Array | float) -> Array:
     P(r ≥ j) = σ(κ (m - c_j)),    κ = (1 + π s² / 8)^(-1/2)
     """
     return expit(kappa(s2) * (m - c))
+
+
+def predict(users: Components, items: Components, cuts: Array, size: int) -> Array:
+    """(F3) for user n and item n, averaged over the components of both, as [cut, n]."""
+    above = np.zeros((len(cuts), len(users.firsts)))
+    for n in range(len(users.firsts)):
+        for k in users.of(n):
+            for c in items.of(n):
+                UU, VV = unpack(users.moments[k], size), as_partner(unpack(items.moments[c], size))
+                above[:, n] += (
+                    users.weights[k] * items.weights[c] * at_least(*log_odds(UU, VV), cuts)
+                )
+    return above
 
 
 # Step 1: a Gaussian for each id

@@ -131,6 +131,14 @@ def test_a_long_stream_of_newcomers_is_the_same_however_it_is_layered(monkeypatc
     assert_array_equal(found, expected)
 
 
+def test_each_value_has_an_interval_of_its_own():
+    model = fit()
+    for value, chances in enumerate(model.predict_proba(PAIRS).T):
+        lower, upper = model.predict_interval(PAIRS, 0.95, of=value).T
+        assert ((lower < chances) & (chances < upper)).all()
+        assert np.mean(upper - lower) < 0.6
+
+
 def test_no_pairs_get_no_intervals_and_no_draws():
     model = fit()
     assert model.predict_interval([]).shape == (0, 2)

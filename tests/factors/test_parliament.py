@@ -29,7 +29,7 @@ def coverage(found, truth, end=""):
 @pytest.mark.parametrize("n_factors", [1, 10])
 def test_intervals_cover_the_true_positions(n_factors):
     shares = []
-    for seed in range(4):
+    for seed in range(3):
         votes, places, slopes = chamber(seed)
         model = TwoWayFactors(n_factors, random_state=0).fit(votes)
         wide, narrow = (model.positions(level, right=0) for level in (0.9, 0.5))

@@ -10,7 +10,7 @@ from worlds import draw_world, some_pairs
 from twoway import Offsets, TwoWayFactors
 from twoway.fast import builds, two_way_factors as fast
 from twoway.reference import two_way_factors as reference
-from twoway.reference.moments import Groups, Rated, moments_of, pack
+from twoway.reference.moments import Components, Groups, Rated, moments_of, pack
 
 cases = given(
     seed=st.integers(0, 10**6), n_factors=st.integers(0, 12), n_levels=st.sampled_from([2, 3, 11])
@@ -47,6 +47,18 @@ def test_log_odds(seed, n_factors, n_levels):
     rng, (_, own, other, _) = problem(seed, n_factors, n_levels)
     arguments = own, other, rng.integers(9, size=50), rng.integers(30, size=50), n_factors + 2
     assert_allclose(fast.pair_log_odds(*arguments), reference.pair_log_odds(*arguments), atol=2e-5)
+
+
+@cases
+@settings(max_examples=15)
+def test_predictions(seed, n_factors, n_levels):
+    rng, (_, own, other, cuts) = problem(seed, n_factors, n_levels)
+    sides = [
+        Components(rng.integers(3, size=20), rng.integers(1, 7, 20), rng.random(len(m)) / 6, m)
+        for m in (own, other)
+    ]
+    found = (backend.predict(*sides, cuts, n_factors + 2) for backend in (fast, reference))
+    assert_allclose(*found, atol=1e-6)
 
 
 @cases

@@ -11,7 +11,7 @@ from twoway.reference.notation import Array
 
 N_AXES = 10  # of the who-rated-what matrix
 PSEUDO_RATINGS = 5  # keep an id with a rating or two from taking an axis for itself
-PSEUDO_IDS = 10  # the weight of any guess that is made before the ids are seen
+PSEUDO_IDS = 10  # the weight of the guesses that slopes are 0, and variances the usual ones
 
 
 def as_matrix(rated: Rated, values: Array | float, n_others: int) -> csr_array:

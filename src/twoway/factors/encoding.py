@@ -1,10 +1,9 @@
 """A column of user or item info as a sparse matrix, in a way that a few arrays can repeat."""
 
 import re
-from collections.abc import Iterator
 from enum import IntEnum
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -99,23 +98,27 @@ def _all_terms(column: pd.Series, kind: Kind, landmarks: Array) -> sparse.csr_ar
     return sparse.csr_array((rows.data, rows.indices, starts), (len(column), rows.shape[1]))
 
 
-def _words(cell: object) -> Iterator[str]:
+def _words(cell: Any) -> list[str]:
     """A cell's tags, or else the whole cell and each word of it."""
-    for tag in cell if pd.api.types.is_list_like(cell) else [cell]:  # type: ignore[attr-defined]
-        text = str(int(tag) if isinstance(tag, float) and tag.is_integer() else tag)
-        if text := text.strip().casefold():
-            yield text
-        if tag is cell and len(words := WORD.findall(text)) > 1:
-            yield from words
+    if isinstance(cell, str):
+        text = cell.strip().casefold()
+        return [text, *WORD.findall(text)] if text else []
+    tags = cell if pd.api.types.is_list_like(cell) else [cell]
+    return [
+        str(int(t) if isinstance(t, float) and t.is_integer() else t).strip().casefold()
+        for t in tags
+    ]
 
 
 def _hashed(cells: pd.Series) -> sparse.csr_array:
-    from sklearn.feature_extraction.text import HashingVectorizer  # slow to import
+    """Each cell's words as a row of length 1. Their hashes stand for them, so none is stored."""
+    from sklearn.feature_extraction import FeatureHasher  # slow to import
+    from sklearn.preprocessing import normalize
 
     if not len(cells):
         return sparse.csr_array((0, 2**30))
-    hasher = HashingVectorizer(analyzer=_words, n_features=2**30, binary=True, alternate_sign=False)
-    return sparse.csr_array(hasher.transform(cells.tolist()))
+    hasher = FeatureHasher(2**30, input_type="string", alternate_sign=False)
+    return sparse.csr_array(normalize(hasher.transform(map(_words, cells.tolist())).sign()))
 
 
 def _numbers(cells: pd.Series, kind: Kind) -> pd.Series:

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.random import Generator
 
-from twoway.factors.choices import PSEUDO_IDS
 from twoway.reference.moments import Groups, mean_and_covariance, moments_of, triangle, unpack
 from twoway.reference.notation import Array
 
 MOST_GROUPS = 16  # by default, the broad one included
 IDS_PER_GROUP = 6
+N_0 = 5  # ids: the weight of the pooled covariance in a group, and that of the broad group
 N_SAMPLED = 2000  # ids, at even steps through the ratings
 NEWCOMERS = 0.3  # the chance that an id is new, so that its number of ratings says nothing yet
 
@@ -24,7 +24,7 @@ def fit_groups(
     """Equation (F6): each id joins the nearest of some seeds, and each group gets their moments.
 
         n_k = Σ_u∈k w_u,    μ_k = Σ_u∈k w_u E[(v, t)] / n_k
-        Σ_k = (scatter_k + n_0 Σ_pooled) / (n_k + n_0) + Σ_pooled / n_k
+        Σ_k = (scatter_k + n_0 Σ_pooled) / (n_k + n_0)
 
     An id's weight w is its share of the ratings times the effective number of ids, n, and its
     scatter includes its own uncertainty. One broad group, the Gaussian of all the ids, has the
@@ -62,7 +62,7 @@ def fit_groups(
     groups = Groups(*map(np.concatenate, zip(*partitions, strict=True)))
     groups = groups._replace(weights=groups.weights / len(partitions))
     return Groups(
-        np.append(groups.weights, PSEUDO_IDS) / (groups.weights.sum() + PSEUDO_IDS),
+        np.append(groups.weights, N_0) / (groups.weights.sum() + N_0),
         np.vstack([groups.means + centre, centre]),
         np.concatenate([groups.covariances, spread[None]]),
     )
@@ -76,8 +76,8 @@ def _from_sums(sums: Array) -> Groups:
     means, covariances = mean_and_covariance(sums / n)
     pooled = np.sum(n * covariances, axis=0) / max(n.sum() - len(n), 1)
     pooled += 1e-4 * np.eye(len(pooled))
-    shrunk = (n * covariances + PSEUDO_IDS * pooled) / (n + PSEUDO_IDS)
-    return Groups(n.ravel(), means, shrunk + pooled / n)
+    covariances = (n * covariances + N_0 * pooled) / (n + N_0)
+    return Groups(n.ravel(), means, covariances)
 
 
 def with_newcomers(groups: Groups) -> Groups:

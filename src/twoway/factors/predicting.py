@@ -6,34 +6,46 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import ndtri
-from sklearn.utils import gen_batches
+from scipy.special import ndtr, ndtri
 
 from twoway.factors.posterior import Factors, Mixtures, Side, rows_for
-from twoway.reference.moments import mean_and_covariance, unpack
+from twoway.reference.moments import Components, mean_and_covariance, unpack
 from twoway.reference.notation import Array
 from twoway.reference.two_way_factors import kappa
 
 CELLS = 1 << 18  # numbers in any one temporary array, few enough to stay in the cache
-N_QUANTILES = 256  # of a pair's log-odds, from which its interval is read
+N_DRAWS = 500  # for an interval that cannot be read off the log-odds
 
 
-class Terms(NamedTuple):
-    """The log-odds of some pairs. Each has a Gaussian for every two components of its ids."""
+class Normals(NamedTuple):
+    """Several mixtures of normal distributions, laid end to end."""
 
-    starts: Array  # [pair]: its first term
+    starts: Array  # [mixture]: its first term
     weights: Array  # [term]
     means: Array
-    variances: Array
+    deviations: Array
+
+    def average(self, values: Array) -> Array:
+        return np.add.reduceat(self.weights * values, self.starts)
+
+    def quantile(self, share: float) -> Array:
+        """By bisection, between the least and the greatest of the terms' own quantiles."""
+        own = self.means + self.deviations * ndtri(np.clip(share, 1e-9, 1 - 1e-9))
+        low, high = np.minimum.reduceat(own, self.starts), np.maximum.reduceat(own, self.starts)
+        sizes = np.diff(self.starts, append=len(own))
+        for _ in range(16):
+            middle = (low + high) / 2
+            z = (middle.repeat(sizes) - self.means) / (self.deviations + 1e-9)
+            is_low = self.average(ndtr(z)) < share
+            low, high = np.where(is_low, middle, low), np.where(is_low, high, middle)
+        return (low + high) / 2
 
 
 def proba(model: Factors, users: Array, items: Array, steps: ModuleType) -> Array:
     """(F3) averaged over both ids' components, as [pair, r]."""
     found = np.empty((len(users), len(model.levels)))
-    for some, terms in _terms(model, users, items, steps, CELLS // 4 // len(model.cuts)):
-        above = terms.weights * _above_cuts(terms.means, terms.variances, model.cuts)
-        if len(terms.weights) > len(terms.starts):
-            above = np.add.reduceat(above, terms.starts, axis=1)
+    for some, own, other in _runs(model, users, items):
+        above = steps.predict(own, other, model.cuts, model.users.size)
         found[some] = _by_class(above, model.levels).T
     return found
 
@@ -46,22 +58,16 @@ def level_proba(log_odds: Array, variances: Array | float, cuts: Array, levels: 
 def intervals(
     model: Factors, users: Array, items: Array, values: Array, tail: float, steps: ModuleType
 ) -> Array:
-    """Quantiles of Σ_r P(r | η) values[r], from evenly spread quantiles of each pair's η."""
-    grid = np.linspace(model.cuts[0] - 20, model.cuts[-1] + 20, 4096)
-    curve = level_proba(grid, 0, model.cuts, model.levels) @ values
-    shares = np.arange(0.5, N_QUANTILES) / N_QUANTILES
-    bounds = np.empty((len(users), 2))
-    for some, terms in _terms(model, users, items, steps, 4 * CELLS // N_QUANTILES):
-        # Lay the terms end to end, so that pair n's take up the stretch from n to n + 1.
-        sizes = np.diff(terms.starts, append=len(terms.weights))
-        weights = terms.weights / np.add.reduceat(terms.weights, terms.starts, dtype=float).repeat(
-            sizes
-        )
-        ends, at = weights.cumsum(), np.arange(len(sizes))[:, None] + shares
-        term = ends.searchsorted(at)
-        normals = ndtri(((ends[term] - at) / weights[term]).clip(1e-3, 1 - 1e-3))
-        drawn = np.interp(terms.means[term] + np.sqrt(terms.variances)[term] * normals, grid, curve)
-        bounds[some] = np.quantile(np.sort(drawn), [tail, 1 - tail], axis=1, method="hazen").T
+    """Quantiles of Σ_r P(r | η) values[r], as [pair, lower and upper]."""
+    bounds, rises = np.empty((len(users), 2)), np.diff(values[model.levels.argsort()])
+    for some, own, other in _runs(model, users, items):
+        if rises.min() < 0 < rises.max():  # the chance of a middle value first rises with η
+            runs = draws(model, users[some], items[some], N_DRAWS, np.random.default_rng(0))
+            bounds[some] = np.hstack([np.quantile(p @ values, [tail, 1 - tail], 0) for p in runs]).T
+        else:
+            log_odds = _log_odds(own, other, model.users.size, steps)
+            ends = np.column_stack([log_odds.quantile(tail), log_odds.quantile(1 - tail)])
+            bounds[some] = np.sort(level_proba(ends, 0, model.cuts, model.levels) @ values)
     return bounds
 
 
@@ -89,10 +95,15 @@ def draws(
     (users, u), (items, d) = (np.unique(ids, return_inverse=True) for ids in (users, items))
     own = draw_vectors(model.users, users, n_draws, rng)
     other = draw_vectors(model.items, items, n_draws, rng)
-    for some in gen_batches(len(u), CELLS // n_draws // len(model.levels) + 1) if len(u) else ():
-        x, y = own[u[some]], other[d[some]]
-        log_odds = np.einsum("nsk,nsk->sn", x[..., 1:], y[..., 1:]) + (x[..., 0] + y[..., 0]).T
+    for log_odds in drawn_log_odds(own, other, u, d, CELLS // n_draws // len(model.levels) + 1):
         yield level_proba(log_odds, 0, model.cuts, model.levels)
+
+
+def drawn_log_odds(own: Array, other: Array, u: Array, d: Array, at_once: int) -> Iterator[Array]:
+    """η as [draw, pair] from `draw_vectors`, for one run of pairs at a time."""
+    for first in range(0, len(u), at_once):
+        x, y = own[u[first : first + at_once]], other[d[first : first + at_once]]
+        yield np.einsum("nsk,nsk->sn", x[..., 1:], y[..., 1:]) + (x[..., 0] + y[..., 0]).T
 
 
 def expectation_draws(
@@ -123,23 +134,29 @@ def hypotheses(model: Factors, user: int, items: Array, n: int) -> Array:
     return _by_class(above, model.levels).swapaxes(0, 1)
 
 
-def _terms(
-    model: Factors, users: Array, items: Array, steps: ModuleType, at_once: int
-) -> Iterator[tuple[slice, Terms]]:
-    """(F2) for one run of pairs at a time."""
-    (own, u), (other, d) = _posteriors_of(model.users, users), _posteriors_of(model.items, items)
-    for first in range(0, len(u), at_once):
+def _runs(
+    model: Factors, users: Array, items: Array
+) -> Iterator[tuple[slice, Components, Components]]:
+    """The posteriors of both ids, for one run of pairs at a time."""
+    sides = _posteriors_of(model.users, users), _posteriors_of(model.items, items)
+    at_once = CELLS // 4 // len(model.levels)
+    for first in range(0, len(users), at_once):
         some = slice(first, first + at_once)
-        i, j, width = own.firsts[u[some]], other.firsts[d[some]], other.sizes[d[some]]
-        sizes = own.sizes[u[some]] * width
-        starts = sizes.cumsum() - sizes
-        pair = np.arange(len(sizes)).repeat(sizes)
-        row, column = np.divmod(
-            (np.arange(len(pair)) - starts[pair]).astype(np.uint8), width.astype(np.uint8)[pair]
+        own, other = (
+            Components(m.firsts.take(ids[some]), m.sizes.take(ids[some]), m.weights, m.moments)
+            for m, ids in sides
         )
-        i, j = i[pair] + row, j[pair] + column
-        m, s2 = steps.pair_log_odds(own.moments, other.moments, i, j, model.users.size)
-        yield some, Terms(starts, own.weights[i] * other.weights[j], m, s2)
+        yield some, own, other
+
+
+def _log_odds(own: Components, other: Components, size: int, steps: ModuleType) -> Normals:
+    """(F2) for every two components of each pair's ids."""
+    sizes = own.sizes * other.sizes
+    starts, pair = sizes.cumsum() - sizes, np.arange(len(sizes)).repeat(sizes)
+    row, column = np.divmod(np.arange(len(pair)) - starts[pair], other.sizes[pair])
+    i, j = own.firsts[pair] + row, other.firsts[pair] + column
+    m, s2 = steps.pair_log_odds(own.moments, other.moments, i, j, size)
+    return Normals(starts, own.weights[i] * other.weights[j], m, np.sqrt(s2))
 
 
 def _posteriors_of(side: Side, ids: Array) -> tuple[Mixtures, Array]:
@@ -156,9 +173,10 @@ def _above_cuts(m: Array, s2: Array | float, cuts: Array, dtype: type = float) -
 
 
 def _by_class(above: Array, levels: Array) -> Array:
-    """From P(r ≥ j) to P(r), along the first axis. Rounding must not rule a class out."""
+    """From P(r ≥ j) to P(r), along the first axis."""
     padded = np.concatenate([np.ones_like(above[:1]), above, np.zeros_like(above[:1])])
-    return np.maximum(padded[levels] - padded[levels + 1], 1e-12)
+    chances = np.maximum(padded[levels] - padded[levels + 1], 1e-7)  # rounding rules no class out
+    return chances / chances.sum(axis=0)
 
 
 def _sigmoid(x: Array) -> Array:

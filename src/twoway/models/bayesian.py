@@ -1,14 +1,15 @@
 """What follows from a whole posterior: intervals, draws of probabilities and simulated ratings."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 from numpy.random import Generator
 
-from twoway.checks import check_count, check_memory, check_number, make_rng
+from twoway.checks import Seed, check_count, check_memory, check_number, make_rng
 from twoway.models.rating_model import RatingModel
+from twoway.ratings import Ratings
 from twoway.ratings.ids import code_ids, split_pairs
+from twoway.ratings.ratings import Table
 from twoway.reference.notation import Array
 
 
@@ -27,7 +28,9 @@ class BayesianModel(RatingModel):
         """The quantiles `tail` and `1 - tail` of Σ_r P(r | u, d) values[r], as [pair, 2]."""
         raise NotImplementedError
 
-    def predict_interval(self, X: Any, level: float = 0.9, *, of: Any = None) -> Array:
+    def predict_interval(
+        self, X: Ratings | Table, level: float = 0.9, *, of: Hashable = None
+    ) -> Array:
         """A central credible interval for each `predict_rating`.
 
         Parameters
@@ -60,7 +63,7 @@ class BayesianModel(RatingModel):
             values = np.eye(len(self.classes_))[self.ratings_.encode([of])[0]]
         return self._intervals(*self._codes(*split_pairs(X)), values, tail)
 
-    def simulate(self, X: Any, n_draws: int = 1000, random_state: Any = None) -> Array:
+    def simulate(self, X: Ratings | Table, n_draws: int = 1000, random_state: Seed = None) -> Array:
         """Draw the ratings of many pairs jointly, for a tally or any other sum over them.
 
         What is not known of a bill bears on all its votes at once, so a tally varies far more than

@@ -19,8 +19,7 @@ from twoway.checks import (
     load_backend,
     make_rng,
 )
-from twoway.factors import fitting, newcomers, predicting
-from twoway.factors.positions import find_positions
+from twoway.factors import fitting, newcomers, positions, predicting
 from twoway.factors.posterior import Factors, rows_for
 from twoway.factors.vectors import N_ROUNDS
 from twoway.factors.workers import workers
@@ -35,7 +34,7 @@ from twoway.ratings.ids import split_pairs
 from twoway.ratings.ratings import Column, Table
 from twoway.ratings.scales import listed
 from twoway.reference.moments import Rated
-from twoway.reference.notation import MAX_GROUPS, Array
+from twoway.reference.notation import MAX_GROUPS, Array, Triplets
 from twoway.storage.factors import FACTORS
 
 MAX_FACTORS = 32
@@ -221,7 +220,8 @@ class TwoWayFactors(ShowsGroups, BayesianModel, AsksQuestions):
 
         On each axis the users have mean 0 and standard deviation 1. An item's position is the
         change in the log-odds of a better rating for one step to the right, so an item on the
-        right is one that the right supports.
+        right is one that the right supports. The intervals are checked on up to eight refits to
+        simulated ratings, and widened as far as those show that they must be.
 
         Parameters
         ----------
@@ -258,8 +258,14 @@ class TwoWayFactors(ShowsGroups, BayesianModel, AsksQuestions):
             stranger = names[anchors.argmin()]
             hint = ids_named(ratings, "user", stranger)
             raise ValueError(f"right lists {stranger!r}, who is unknown.{hint}")
-        sizes = ratings.n_users, ratings.n_items
-        found = find_positions(self._fitted, sizes, SIDES.index(side), n_dimensions, anchors, tail)
+        if not len(ratings):
+            raise ValueError("positions needs the ratings, and this model was saved without them.")
+        model, at, fitted = self._fitted, SIDES.index(side), self._as_fitted()
+        axes = positions.find_axes(model, ratings.n_users, n_dimensions, anchors)[at]
+        places = positions.find_places(model, at, len(self._ids(side)), axes)
+        refit = partial(fitted._fit_codes, ratings, random_state=0, progress=False)
+        wider = positions.widening(model, as_triplets(ratings), at, axes, refit)
+        found = positions.position_table(places, tail, wider)
         columns = [name + end for end in ("", "_2") for name in ("position", "lower", "upper")]
         return pd.DataFrame(found, self._ids(side), columns[: 3 * n_dimensions])
 
@@ -307,6 +313,12 @@ class TwoWayFactors(ShowsGroups, BayesianModel, AsksQuestions):
                 " order. List them from worst to best in order= when you make the Ratings, or use"
                 " twoway.TwoWay, which needs none."
             )
+        return self._fit_codes(ratings, as_triplets(ratings), self.random_state, self.progress)
+
+    def _fit_codes(
+        self, ratings: Ratings, data: Triplets, random_state: Seed, progress: bool | None
+    ) -> Factors:
+        """Fit to `data`, with the scale and the info of `ratings`."""
         check_jobs(self.n_jobs)
         n_factors = check_count("n_factors", self.n_factors, most=MAX_FACTORS)
         K_U, K_D = (
@@ -318,9 +330,9 @@ class TwoWayFactors(ShowsGroups, BayesianModel, AsksQuestions):
         check_memory(n_bytes, "This fit", "Lower n_factors.")
         infos = [_features(ratings, side, getattr(self, f"{side}_features")) for side in SIDES]
         plan = fitting.Plan(self._steps, n_factors, (K_U, K_D), (infos[0], infos[1]))
-        data, rng = as_triplets(ratings), make_rng(self.random_state)
+        rng = make_rng(random_state)
         with (
-            progress_bar(self.progress, N_ROUNDS + 1, "round") as bar,
+            progress_bar(progress, N_ROUNDS + 1, "round") as bar,
             workers(self.n_jobs) as pool,
         ):
             return fitting.fit(data, levels_of(ratings), plan, rng, pool, bar.update)

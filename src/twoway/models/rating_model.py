@@ -1,6 +1,6 @@
 """The base of the estimators that predict ratings: scikit-learn classifiers of (user, item)."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -9,6 +9,7 @@ from twoway.evaluation.metrics import log_likelihood
 from twoway.models.base import Recommender
 from twoway.ratings import Ratings, as_ratings
 from twoway.ratings.ids import split_pairs
+from twoway.ratings.ratings import Column, Table
 from twoway.reference.notation import Array, Triplets
 
 
@@ -19,10 +20,25 @@ class RatingModel(ClassifierMixin, Recommender):
         """P(r | user, item) as an array [pair, r]."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit to a `Ratings`, or to two columns of ids with their ratings in `y`.
+    def fit(self, X: Ratings | Table, y: Column | None = None) -> Self:
+        """Learn from ratings. A fit that fails or is interrupted leaves the estimator as it was.
 
-        A fit that fails or is interrupted leaves the estimator as it was.
+        Parameters
+        ----------
+        X : Ratings or table
+            The ratings, or two columns of ids: user and item.
+        y : array-like, optional
+            The rating of each pair in X, unless X has its own. There must be two values or more.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import twoway
+        >>> twoway.Offsets().fit([("ann", "x"), ("bob", "x")], ["no", "yes"]).classes_.tolist()
+        ['no', 'yes']
         """
         ratings = as_ratings(X, y)
         if len(ratings) and ratings.values.min() == ratings.values.max():
@@ -37,34 +53,123 @@ class RatingModel(ClassifierMixin, Recommender):
         """The rating values, in the order of `predict_proba`'s columns."""
         return self.ratings_.classes
 
-    def predict_proba(self, X: Any) -> Array:
-        """Equation (1): the probability of each of `classes_`, for each (user, item) in X.
+    def predict_proba(self, X: Ratings | Table) -> Array:
+        """The probability of each rating value: equation (1), in the paper's models.
 
         An unknown user or item is answered for from the population, with a warning.
+
+        Parameters
+        ----------
+        X : table of (user, item) pairs
+            A frame, an array, a list of tuples or a `Ratings`.
+
+        Returns
+        -------
+        ndarray of shape (n_pairs, n_classes)
+            The columns are those of `classes_`.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> model = twoway.ItemFrequency().fit([(0, "x", 5), (1, "x", 5), (2, "x", 2), (2, "y", 1)])
+        >>> model.predict_proba([(0, "x")]).round(2)
+        array([[0.  , 0.33, 0.67]])
         """
         return self._proba(*self._codes(*split_pairs(X)))
 
-    def predict(self, X: Any) -> Array:
-        """Equation (6): the most probable rating of each (user, item) in X."""
+    def predict(self, X: Ratings | Table) -> Array:
+        """The most probable rating: equation (6).
+
+        Parameters
+        ----------
+        X : table of (user, item) pairs
+            A frame, an array, a list of tuples or a `Ratings`.
+
+        Returns
+        -------
+        ndarray of shape (n_pairs,)
+            Values from `classes_`.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> model = twoway.ItemFrequency().fit([(0, "x", 5), (1, "x", 5), (2, "x", 2), (2, "y", 1)])
+        >>> model.predict([(0, "x"), (0, "y")])
+        array([5, 1])
+        """
         return self.classes_[self._proba(*self._codes(*split_pairs(X))).argmax(axis=1)]
 
-    def predict_rating(self, X: Any) -> Array:
-        """The expected rating: a number of stars, or with two values the chance of the better."""
+    def predict_rating(self, X: Ratings | Table) -> Array:
+        """The expected rating.
+
+        Parameters
+        ----------
+        X : table of (user, item) pairs
+            A frame, an array, a list of tuples or a `Ratings`.
+
+        Returns
+        -------
+        ndarray of shape (n_pairs,)
+            A number of stars or, with two values, the probability of the better one.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> model = twoway.ItemFrequency().fit([(0, "x", 5), (1, "x", 5), (2, "x", 2), (2, "y", 1)])
+        >>> model.predict_rating([(0, "x")])
+        array([4.])
+        """
         return self._proba(*self._codes(*split_pairs(X))) @ self._worth
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The mean log-likelihood of the ratings, L/N in equation (5). Larger is better."""
+    def score(
+        self,
+        X: Ratings | Table,
+        y: Column | Ratings | None = None,
+        sample_weight: Column | None = None,
+    ) -> float:
+        """The mean log-likelihood of some ratings: L/N in equation (5).
+
+        Parameters
+        ----------
+        X : Ratings or table of (user, item) pairs
+            What to predict.
+        y : array-like, optional
+            The true ratings, unless X is a `Ratings`.
+        sample_weight : array-like, optional
+            The weight of each rating in the mean.
+
+        Returns
+        -------
+        float
+            Larger is better. The perplexity is `exp(-score)`.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> model = twoway.ItemFrequency().fit([(0, "x", 5), (1, "x", 5), (2, "x", 2), (2, "y", 1)])
+        >>> round(model.score([(0, "x")], [5]), 2)
+        -0.41
+        """
         if isinstance(X, Ratings) and y is None:
             y = X
+        if y is None:
+            raise ValueError("score needs the true ratings: give y, or a Ratings as X.")
         proba = self._proba(*self._codes(*split_pairs(X)))
         return log_likelihood(self.ratings_.encode(y), proba, sample_weight)
 
     @property
     def _worth(self) -> Array:
         if self.ratings_.worth is None:
+            values = self.classes_.tolist()
+            if len(values) == 2:
+                raise ValueError(
+                    f"It is unclear which of {values} is the better rating. Say so with positive="
+                    " when you make the Ratings."
+                )
             raise ValueError(
-                f"It is unclear which of {self.classes_.tolist()} is the better rating. Say so"
-                " with positive= when you make the Ratings."
+                f"The values {values} have no order, so there is no expected rating. Use"
+                " predict_proba, or of= for the interval of one value. If they do have an order,"
+                " give it with order= when you make the Ratings."
             )
         return self.ratings_.worth
 
