@@ -21,7 +21,9 @@ def test_at_full_rank_the_fits_are_those_of_the_ridge_regression():
     coefficients = model.coefficients(model.user_vectors(picks), n_u)
     ridge = model.penalty * np.diag(X.sum(axis=0) + regression.BASE_PENALTY)
     for user in 0, 100:
-        shrunk = X[user] @ np.linalg.solve(gram + ridge * n_u.mean() / n_u[user] ** 2, gram)
+        shrunk = X[user] @ np.linalg.solve(
+            gram + ridge * (0.5 + 2 * n_u.mean() / n_u[user] ** 2), gram
+        )
         fits = model.item_vectors(np.arange(120)) @ coefficients[user]
         assert_allclose(fits, shrunk @ np.linalg.solve(gram + ridge, gram), atol=1e-5)
 

@@ -13,6 +13,7 @@ from twoway.mixture.regression import MAX_RANK, Regression, as_picks
 from twoway.ratings import Ratings
 from twoway.reference.notation import Array
 
+LIKE_WEIGHT = 2  # a pick that she liked says more of her next one than a pick that she did not
 BROAD_RANK = 32  # the components that say who is like whom; the rest tell single ids apart
 
 
@@ -100,10 +101,15 @@ class Picks:
             return Vectors(
                 stored.vectors[codes, :rank] * is_known[:, None], stored.counts[codes] * is_known
             )
-        rows = self._rows(codes)
-        return Vectors(
-            self.learned.regression.user_vectors(rows, rank), rows.sum(axis=1, dtype=float)
-        )
+        ratings, theirs = self.ratings, self.ratings.rows_of("user", codes)
+        row, at = rows_of(theirs.users, codes)
+        counts, weights = np.bincount(row, minlength=len(codes)), np.ones(len(row))
+        if ratings.worth is not None:
+            weights[(ratings.worth > self.learned.mean_worth)[theirs.values[at]]] = LIKE_WEIGHT
+            weights *= counts[row] / np.bincount(row, weights)[row]
+        rows = as_picks(row, theirs.items[at], (len(codes), ratings.n_items), weights)
+        vectors = self.learned.regression.user_vectors(rows, rank)
+        return Vectors(vectors, rows.sum(axis=1, dtype=float))
 
     def chances(self, users: Array) -> Array:
         """P(item | user) as [user, item]."""

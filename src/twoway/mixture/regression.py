@@ -12,10 +12,10 @@ vectors solve this for every λ at once, and need no items × items table:
     c_a = Σ_{u picked a} W_u z_u = e V_a / D_a     item a's vector
     fit(u, a) = Σ_k z_uk c_ak / (e_k + λ)
 
-A few picks are a noisy sample of what a user will pick, so her vector is shrunk in each component
-before it is used, most in the weak ones:
+A user's picks are a noisy sample of what she will pick, so her vector is shrunk before it is used:
+most in the weak components, and most if she has few picks.
 
-    z_uk ← z_uk e_k / (e_k + λ n̄ / n_u²)
+    z_uk ← z_uk e_k / (e_k + λ (1/2 + 2 n̄ / n_u²))
 
 Under a small penalty an item mostly predicts itself, with the coefficient h_a = Σ_k V_ak² e_k /
 (e_k + λ), which leaves too little to the others. EASE forbids that, and its solution is the fit
@@ -34,7 +34,8 @@ from twoway.reference.notation import Array
 
 BASE_PENALTY = 100  # in picks; it keeps the accidents among rare items out of the components
 # The λ that are tried, and whether to divide by 1 − h_a. A tie goes to the first.
-CHOICES = *[(penalty, False) for penalty in (2, 1, 4, 0.5, 8, 32, 256)], (0.1, True)
+CHOICES = *[(penalty, False) for penalty in (1, 2, 0.5, 0.25, 4, 16, 128)], (0.05, True)
+SHARPNESS = 1.4  # the power on the fits, since a linear model spreads its chances too evenly
 PRIOR_PICKS = 0.1  # how many of the population's picks are added to each user's
 N_PASSES = 4  # of subspace iteration
 MIN_RANK, MAX_RANK = 32, 256
@@ -90,12 +91,12 @@ class Regression(NamedTuple):
 
     def coefficients(self, vectors: Array, counts: Array) -> Array:
         """z_uk / (e_k + λ) after shrinking, for users with these vectors and numbers of picks."""
-        noise = self.penalty * self.mean_count / np.maximum(counts, 1) ** 2
+        noise = self.penalty * (0.5 + 2 * self.mean_count / np.maximum(counts, 1) ** 2)
         shrunk = vectors * self.variances / (self.variances + noise[:, None])
         return (shrunk / (self.variances + float(self.penalty))).astype(np.float32)
 
     def chances(self, vectors: Array, counts: Array) -> Array:
-        """P(a | u) as [user, item]: her fits within [0, 1], scaled to n_u picks, and the prior."""
+        """P(a | u) as [user, item]: her sharpened fits, scaled to n_u picks, and the prior."""
         coefficients = self.coefficients(vectors, counts)
         coefficients *= self.total / self.counts.sum()  # or folding in would inflate the fits
         fits = coefficients * self.variances @ self.directions.T
@@ -119,9 +120,12 @@ class Regression(NamedTuple):
         return self._replace(counts=counts, changed_items=items, changes=changes)
 
 
-def as_picks(users: Array, items: Array, shape: tuple[int, int]) -> csr_array:
+def as_picks(
+    users: Array, items: Array, shape: tuple[int, int], weights: Array | float = 1
+) -> csr_array:
     """X. A pick that was made k times counts √k."""
-    return csr_array((np.ones(len(users), np.float32), (users, items)), shape).sqrt()
+    squares = np.full(len(users), weights, np.float32) ** 2
+    return csr_array((squares, (users, items)), shape).sqrt()
 
 
 def fit(picks: csr_array) -> Regression:
@@ -202,6 +206,7 @@ def _used_columns(picks: csr_array) -> tuple[Array, csr_array]:
 
 def _as_chances(fits: Array, user_counts: Array, item_counts: Array) -> Array:
     np.clip(fits, 0, 1, out=fits)
+    fits **= SHARPNESS
     sums = fits.sum(axis=1, dtype=float)
     totals = np.where(sums > 0, user_counts, 0) + PRIOR_PICKS
     chances = fits * (user_counts * _inverse(sums) / totals)[:, None]
