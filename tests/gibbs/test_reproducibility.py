@@ -78,7 +78,8 @@ def test_neither_n_jobs_nor_the_order_of_rows_changes_a_result(estimator, publis
     X, y = two_blocs(7, 7)
 
     def run(rows=slice(None), **overrides):
-        model = quick(estimator, published, n_chains=3, hellinger_tol=0.01, **overrides)
+        settings = groups(estimator, 3, 2) | overrides
+        model = quick(estimator, published, n_chains=3, hellinger_tol=0.01, **settings)
         return predictions(model.fit(X[rows], y[rows]))
 
     expected = run()
@@ -86,6 +87,11 @@ def test_neither_n_jobs_nor_the_order_of_rows_changes_a_result(estimator, publis
         assert_array_equal(run(n_jobs=n_jobs), expected)
     assert_array_equal(run(default_rng(0).permutation(len(y))), expected)
     assert not np.allclose(run(random_state=1), expected)
+
+
+def test_nor_does_n_jobs_change_the_groups_that_validation_chooses():
+    models = (quick(twoway.UserURP, True, n_jobs=n).fit(*two_blocs(7, 7)) for n in (1, 3))
+    assert_array_equal(*map(predictions, models))
 
 
 def test_threads_that_share_a_large_sweep_change_nothing():

@@ -101,7 +101,7 @@ def test_the_groups_are_readable(estimator):
 @presets
 def test_intervals_are_nested_around_the_prediction(estimator, published):
     X, y = two_blocs()
-    model = quick(estimator, published).fit(X, y)
+    model = quick(estimator, published, **groups(estimator, 3, 2)).fit(X, y)
     narrow, wide = (model.predict_interval(X, level) for level in (0.5, 0.99))
     assert (np.diff([wide[:, 0], narrow[:, 0], narrow[:, 1], wide[:, 1]], axis=0) >= 0).all()
     assert (np.diff([wide[:, 0], model.predict_rating(X), wide[:, 1]], axis=0) >= 0).all()

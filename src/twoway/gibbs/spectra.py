@@ -36,8 +36,10 @@ def positions(data: Triplets, class_values: Array | None, rank: int) -> tuple[Ar
 def _ridge(rated: sparse.sparray, other: Array, sums: Array) -> Array:
     """Each row's regression on the vectors of the ids that it met, given Σ rating × vector."""
     rank = other.shape[-1]
-    squares = rated @ (other.swapaxes(1, 2) @ other).reshape(len(other), -1)
-    squares = squares.reshape(-1, rank, rank) + PSEUDO_COUNT * np.eye(rank, dtype=np.float32)
+    i, j = np.triu_indices(rank)  # the sum over the ratings is the cost, and is symmetric
+    squares = np.empty((len(sums), rank, rank), np.float32)
+    squares[:, i, j] = squares[:, j, i] = rated @ (other.swapaxes(1, 2) @ other)[:, i, j]
+    squares += PSEUDO_COUNT * np.eye(rank, dtype=np.float32)
     return np.linalg.solve(squares, sums.swapaxes(1, 2)).swapaxes(1, 2)
 
 
