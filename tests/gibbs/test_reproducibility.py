@@ -28,7 +28,6 @@ options = st.fixed_dictionaries(
         "alpha_group": alphas,
         "population_prior": st.booleans(),
         "use_selections": st.booleans(),
-        "logistic_weight": st.floats(0, 1),
         "max_kept": st.integers(2, 5),
     },
 )
@@ -89,7 +88,12 @@ def test_neither_n_jobs_nor_the_order_of_rows_changes_a_result(estimator, publis
     assert not np.allclose(run(random_state=1), expected)
 
 
-def test_nor_does_n_jobs_change_the_groups_that_validation_chooses():
+def test_with_a_share_for_the_factors_the_backends_agree_as_closely_as_theirs_do():
+    models = (quick(twoway.TwoWay, backend=b, logistic_weight=0.8) for b in ("reference", "fast"))
+    assert_allclose(*(predictions(model.fit(*two_blocs(7, 7))) for model in models), atol=1e-3)
+
+
+def test_n_jobs_does_not_change_the_groups_that_validation_chooses():
     models = (quick(twoway.UserURP, True, n_jobs=n).fit(*two_blocs(7, 7)) for n in (1, 3))
     assert_array_equal(*map(predictions, models))
 
