@@ -75,8 +75,14 @@ def beside(frame=STARS, **columns):
         "user,item,rating\n" + BARE + "Total,,450\n",
         BARE.replace("p01,Q1", "p01\u200b,\ufeffQ1").replace("p02,Q2", "\u00a0p02,Q\u00ad2"),
         LONG.rename(columns={"user": "id"}).to_csv(index=False),
+        BARE.replace("p01,Q1", "p\u200d01\ufe0f,Q1\u2063"),
+        "% bip weighted\n% 150 30 5\n" + BARE.replace(",", " "),
+        "  # a note\n" + BARE + "-- the end\n",
+        "|user|item|rating|\n|-|-|-|\n|" + BARE.strip().replace(",", "|").replace("\n", "|\n|"),
+        WIDE + "Mean,3,3,3,3,3\nSD,1.2,1,1,1,1\n",
+        LONG.iloc[:, [1, 0, 2]].to_csv(index=False, header=["restaurant", "critic", "stars"]),
     ],
-    ids=range(22),
+    ids=range(28),
 )
 def test_read_by_the_rules(text):
     assert rows(read(text)) == RIGHT
@@ -99,8 +105,9 @@ def test_read_by_the_rules(text):
         (BARE + "p01,Q6,skipped\np01,Q7,refused\n", [0, 0]),
         (LONG.rename(columns={"user": "case_id"}).assign(session=1).to_csv(index=False), [0]),
         (LONG.assign(date="2020-01-02").to_csv(index=False) + "p00,Q1,9,2020-01-01\n", [0]),
+        (BARE + "#p99,Q1,3\n", [0]),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_the_advice_leads_to_the_right_result(text, choices):
     assert rows(following(text, *choices)) == RIGHT
@@ -161,6 +168,60 @@ def test_polis_and_qualtrics_are_known_by_their_headers():
     assert rows(read(text)) == RIGHT
 
 
+FORM = pd.DataFrame({"StartDate": "2024-03-01 10:00", "ResponseId": STARS.index, "Email": ""})
+THIRDS = RNG.integers(1, 4, N)
+
+
+@pytest.mark.parametrize(
+    "name", ["gender_code", "AgeBand", "Which year are you in?", "hand", "Sex (1=M)"]
+)
+def test_a_column_about_the_person_is_asked_about(name):
+    assert rows(following(beside(**{name: STARS.Q1}), 0)) == RIGHT
+
+
+def test_a_short_code_list_beside_titles_is_asked_about():
+    films = STARS.set_axis(["Up", "Ice Age", "Jaws", "Heat", "Elf"], axis=1)
+    assert read(films.to_csv()).n_items == 5
+    assert following(beside(films.mask(films == 3, 6), Klasse=THIRDS), 0).n_items == 5
+
+
+@pytest.mark.parametrize(
+    ("header", "choices"),
+    [
+        (
+            "StartDate,ResponseId,Email,Q1,Q2,Q3,Q4,Q5,Q6\nStartDate,Id,Mail,A,B,C,D,E,Your age?",
+            [0],
+        ),
+        ("Start Date,Respondent ID,Email,Rate,,,,,Age\n,,,Q1,Q2,Q3,Q4,Q5,Response", [0]),
+    ],
+    ids=["Qualtrics", "SurveyMonkey"],
+)
+def test_a_form_has_empty_fields_and_questions_in_a_second_row(header, choices):
+    body = FORM.join(STARS.reset_index(drop=True)).assign(age=STARS.Q1.to_numpy())
+    assert (
+        rows(following(header + "\n" + body.to_csv(header=False, index=False), *choices)) == RIGHT
+    )
+
+
+def test_polis_without_its_later_counts():
+    assert len(read("participant,group-id,n-votes,0,1\n0,1,2,1,0\n1,0,2,-1,0\n")) == 4
+
+
+@pytest.mark.parametrize("code", [9, -8, 98])
+def test_a_code_for_no_answer_is_asked_about(code):
+    assert rows(following(WIDE + "p99" + f",{code}" * 5, 0)) == RIGHT
+
+
+def test_a_rating_with_a_remark_is_not_called_missing():
+    with pytest.raises(InputError, match="'4 stars' is not a number") as caught:
+        read(BARE + "p99,Q1,4 stars\n")
+    assert not caught.value.advice
+
+
+def test_a_joiner_stays_where_it_shapes_a_word():
+    assert read("می\u200cرود,x,1\nمیرود,x,0\n").n_users == 2
+
+
 @pytest.mark.parametrize("options", [{}, {"duplicates": "last"}, {"rows": "items"}])
 def test_two_columns_of_one_name_are_never_merged(options):
     with pytest.raises(InputError, match="two columns are named 'Sam'") as caught:
@@ -206,8 +267,17 @@ def test_a_time_that_could_be_either_is_refused():
         ("id,visit,item,rating\n1,1,x,1\n2,2,y,0\n", "cannot tell .*user='id'"),
         ("A note, and no table.\nIt has commas, as prose does.\n", "not a table"),
         ("milk,bread,eggs\nmilk,jam\nbeer,chips,milk\n", "not a table"),
+        ("Dear Ann,\nthanks, that helps.\nBest, Bob\n", "not a table"),
+        ("Roses are red\nViolets are blue\n", "not a table"),
+        ("a = 1\nb = 2\n", "not a table"),
+        ("(1, 2, 5)\n(1, 3, 4)\n", "not a table"),
+        ("2024-01-02 10:00:01,120 INFO started\n" * 2, "log"),
+        ("3 qid:1 1:1 2:1\n", "LIBSVM"),
+        ("2\n1,Ann\n2,Bob\n5,5,2\n3,1,2\n2,2,1\n", "PrefLib"),
+        ("timestamp,comment-id,author-id,agrees\n1,0,0,5\n", "Polis file has no votes"),
+        ("movieId,title,genres\n1,Up,Comedy\n", "MovieLens file has no votes"),
     ],
-    ids=range(11),
+    ids=range(20),
 )
 def test_what_is_no_table_of_ratings_is_refused_as_what_it_is(text, cause):
     with pytest.raises(InputError, match=cause):

@@ -110,7 +110,7 @@ def test_real_voteview_files(data_file):
 
 @pytest.mark.parametrize("names", ["icpsr,bioname,nominate_dim1", "congress,rollnumber,yea_count"])
 def test_voteviews_other_files_point_to_the_votes(names):
-    with pytest.raises(ValueError, match=r"Give the _votes\.csv"):
+    with pytest.raises(ValueError, match=r"Voteview file has no votes"):
         read(f"{names}\n1,2,3\n")
 
 
@@ -137,3 +137,10 @@ def test_the_encoding_reaches_the_members(tmp_path):
     with pytest.raises(ValueError, match=r"members\.csv: line 2.*encoding="):
         read_ratings(tmp_path / "votes.csv")
     assert read_ratings(tmp_path / "votes.csv", encoding="latin-1").user_info.name[101] == "Zoë"
+
+
+@pytest.mark.parametrize(("indent", "state"), [("  ", "DELAWAR"), ("", "DELAWAR"), ("  ", " " * 7)])
+def test_the_first_senate(indent, state):
+    text = "".join(f"{indent}1{id_:5}11 0{state}500001READ       169\n" for id_ in (507, 7762))
+    votes = read(text)
+    assert (votes.user_ids.tolist(), votes.values.tolist()) == ([507, 7762], [1, 0, 1, 0])

@@ -16,9 +16,10 @@ ROLES = ("user", "item", "rating")
 # Within a role, an earlier name wins: `movie_id` is taken before `title`.
 USUAL_NAMES = {
     "user": "user uid customer member voter legislator senator mp rater reviewer reader respondent "
-    "participant student person worker annotator visitor account session",
+    "participant student person worker annotator critic visitor account session",
     "item": "item iid movie film product book isbn asin document doc article paper page song "
-    "track artist game business question division rollcall bill motion url title",
+    "track artist game business question division rollcall bill motion commentid restaurant recipe joke "
+    "url title",
     "rating": "rating vote stars star score label liked like value response resp answer bid grade "
     "preference correct relevance relevant",
 }
@@ -29,7 +30,7 @@ _RANKS = {
 _ROLE_OF = {name: role for role, names in _RANKS.items() for name in names}
 _LAST_RESORTS = re.compile(r"(account|session|url|title|page)(id|s|name)?")
 _TIME = re.compile(
-    r"(unix|event|review|rating|vote|unixreview)?(timestamp|time|date|datetime|ts)(ms|utc)?"
+    r"(unix|event|(unix)?review|rating|vote|start|end)?(timestamp|time|date|datetime|ts)(ms|utc)?"
     r"|(creat|updat|modifi|rat|vot|submitt|answer)ed(at|on)?|wave"
 )
 _ROW_NUMBER = re.compile(r"index|unnamed\d*|row|rownames?|no|nr|")

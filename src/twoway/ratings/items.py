@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 import numpy as np
@@ -14,18 +14,18 @@ from twoway.ratings.errors import InputError, listing
 from twoway.ratings.ids import factorize
 from twoway.ratings.scales import MAX_CLASSES, is_value, listed, spell, to_number, unrated_among
 
-NO_ANSWER = 99, 999, 9999, -9, -99, -999  # as surveys code it
-POLIS = {"groupid", "ncomments", "nvotes", "nagree"}
-SUMMARY = re.compile(r"(grand)?totals?|sum|mean|average|avg|all")
+NO_ANSWER = 77, 88, 97, 98, 99, 998, 999, 9999, -8, -9, -88, -98, -99, -999  # as surveys code it
+SUMMARY = re.compile(r"(grand)?totals?|sum|mean|median|average|avg|all")
+PERSONAL = (
+    r"age|gender|sex|(fe)?male|edu(c|cation)?|income|race|ethnic(ity)?|marital|religion|region"
+    r"|employment|occupation|country|party|year|born|children|consent|cohort|wave|timing"
+)
 BOOKKEEPING = re.compile(
-    r"age(group)?|gender|sex|(fe)?male|educ(ation)?|income|race|ethnicity|region|state|country|party(code)?"
-    r"|district|group|cluster|condition|treatment|cohort|round|session|visit|year|weights?|status"
-    r"|progress|finished|completed?|consent|duration.*|count|n|(n|num)(votes|ratings|rated|answers|items)"
-    r"|(total|sum|mean)?score|total|mean|average"
+    rf"({PERSONAL})(group|code)?|state|district|group|cluster|condition|treatment|round|session"
+    r"|visit|weights?|status|progress|finished|completed?|duration.*|count|n|total|mean|average"
+    r"|(n|num)(votes|ratings|rated|answers|items)|(total|sum|mean)?score"
 )
-SURPRISE = (
-    1e-3  # a column is unlike the others if it has less than this chance of being one of them
-)
+SURPRISE = 1e-3  # a column is odd if it has less than this chance of being like the others
 
 
 def is_bookkeeping(name: Any) -> bool:
@@ -34,7 +34,16 @@ def is_bookkeeping(name: Any) -> bool:
 
 
 def is_polis(names: Sequence[Any]) -> bool:
-    return set(map(plain, names[:20])) >= POLIS
+    """The counts have changed over the years, so any two of them tell."""
+    counts = {"groupid", "nvotes", "nagree", "ndisagree", "ncomments"} & set(map(plain, names[:20]))
+    return len(counts) > 1 and str(names[-1]).isdecimal()
+
+
+def is_personal(heading: Any) -> bool:
+    """Whether a heading is like `AgeBand` or "What is your age?", and unlike most statements."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(heading))]
+    is_about = len(words) < 5 or {"you", "your", "consent", "timing"} & set(words)
+    return bool(is_about) and any(re.fullmatch(PERSONAL, word) for word in words)
 
 
 def positions(names: Sequence[Any], chosen: Any) -> list[int]:
@@ -88,7 +97,9 @@ class Contents:
     def mostly(self, which: Any) -> Any:
         return 2 * self.count(which) > self.n_filled
 
-    def items(self, free: Sequence[int], columns: Any, ignore: Any) -> tuple[list[int], list[int]]:
+    def items(
+        self, free: Sequence[int], columns: Any, ignore: Any, header: Sequence[Any] = ()
+    ) -> tuple[list[int], list[int]]:
         """Of the columns that hold no ids: the items, and those of them that may not be."""
         if columns is not None:
             if ignore is not None:
@@ -111,11 +122,23 @@ class Contents:
             odd = numbers + [k for k in inner if not self.is_word[k]]
         else:
             odd = [k for k in words if self.is_yes_no[k]] + [k for k in inner if self.is_large[k]]
-        alike = alike + [k for k in free if not self.n_filled[k] and not self.is_bookkeeping[k]]
         odd = [k for k in odd if self.n_filled[k]] + [k for k in alike if self.is_bookkeeping[k]]
-        rest = [k for k in sorted(set(alike) - set(odd)) if self.n_filled[k]]
+        odd += self._misnamed([k for k in alike if k not in odd], [names, *header])
+        rest = sorted(set(alike) - set(odd))
         odd += self._narrower(rest, are_words) + ([] if are_words else self._wider(rest))
-        return sorted({*alike, *odd}), sorted(set(odd))
+        # Among a form's other fields, an empty column is one more of them.
+        is_form = len(self.n_filled.nonzero()[0]) > len(rest) + 2
+        empty = [k for k in (inner if is_form else free) if not self.n_filled[k]]
+        empty = [k for k in empty if not self.is_bookkeeping[k]]
+        return sorted({*alike, *odd, *empty}), sorted(set(odd))
+
+    def _misnamed(self, rated: list[int], header: list[Any]) -> list[int]:
+        """The columns at either end that ask about the person, or lack the others' numbering."""
+        bare = {k for k in rated if not re.search(r"\d\W*$|^\w*\d", str(self.names[k]))}
+        odd = bare if len(rated) - len(bare) > max(2, len(bare)) else set()
+        odd |= {k for k in rated for row in header if is_personal(row[k])}
+        found = [k for end in (rated, rated[::-1]) for k in takewhile(odd.__contains__, end)]
+        return found if len(found) <= len(rated) else []
 
     def _wider(self, rated: list[int]) -> list[int]:
         """The few columns that alone hold the highest numbers, the lowest, or fractions."""
@@ -134,17 +157,18 @@ class Contents:
         return found
 
     def _narrower(self, rated: list[int], are_words: bool) -> list[int]:
-        """The full columns at either end that keep to two values, to whole numbers or to words of
+        """The full columns at either end that keep to few values, to whole numbers or to words of
         their own, where the others do not."""
         cells, found = self.tally[self.tally["column"].isin(rated)], []
-        is_rich = len(rated) > 2 and np.median(self.n_distinct[rated]) > 3
+        usual = np.median(self.n_distinct[rated]) if rated else 0
         for k in {*rated[:3], *rated[-3:]} if len(rated) > 2 else ():
             own, others = cells[cells["column"] == k], cells[cells["column"] != k]
             is_like = others["key"].isin(own["key"])
             is_apart = 2 * others["column"][is_like].nunique() < len(rated) - 1
-            if not are_words and (len(own) > 2 or not is_rich):
+            is_few = usual > 3 and len(own) <= np.clip(usual - 2, 2, 4)
+            if not (are_words or is_few):
                 is_like = (others["number"] % 1 == 0) | (own["number"] % 1 > 0).any()
-            elif not (is_apart or (is_rich and len(own) <= 2)):
+            elif not (is_apart or is_few):
                 continue
             share = (others["n"][is_like].sum() + 1) / (others["n"].sum() + 2)
             is_full = self.n_filled[k] >= 0.9 * self.n_rows
@@ -184,6 +208,8 @@ def refuse_fillers(values: Any, n_cells: int, options: Mapping[str, Any]) -> Non
     fillers = sorted(int(number) for number in numbers & set(NO_ANSWER))
     rest = numbers - set(fillers)
     fillers = [x for x in fillers if rest and not 2 * min(*rest, 0) - 1 < x < 4 * max(*rest, 1)]
+    if 9 in rest and not rest & {8, 10} and rest <= set(range(10)) and counts.sum() > 100:
+        fillers.append(9)  # "don't know", beyond a shorter scale
     is_zero_filled = counts.sum() == n_cells or 2 * counts.get("0", 0) > counts.sum()
     if not fillers and "0" in counts and len(counts) > 2 and is_zero_filled:
         fillers = [0]

@@ -1,6 +1,7 @@
 """What rating values mean: their spellings, their classes and which way is up."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -107,6 +108,8 @@ def code_values(
         word = str(distinct[codes[row]])
         reason = "as others are" if threshold is None else "which threshold= needs"
         advice = {"if it means not rated": {"missing": [*listed(missing), word]}}
+        if spell(re.split(r"[^\d.]", word)[0]) in written:  # such as "4 stars", which is no gap
+            advice = {}
         raise InputError(f"the rating {word!r} is not a number, {reason}.", row, advice=advice)
 
     if threshold is not None:

@@ -176,8 +176,8 @@ def _from_grid(
         return reader(grid, path, options)
     options.refuse("this file", "members", *["encoding"] * (not is_text))
     stated = _layout(options) or ("rating" not in roles) * "long"
-    if not stated and rollcalls.is_voteview_companion(grid.first):
-        raise InputError("this Voteview file has no votes. Give the _votes.csv that goes with it.")
+    if not _layout(options):
+        layout.refuse_others(grid, are_pairs=bool(stated))
     if stated == "wide" or (not stated and layout.is_wide(grid)):
         return wide.read(grid, options)
     return long.read(grid, roles, options)

@@ -14,7 +14,9 @@ from twoway.ratings.scales import is_value
 
 SEPARATORS = ("\t", "::", ";", ",", "|")
 _UNIT = "\x1f"  # stands for a separator of several characters
-_REMARK = re.compile(rb"(?m)^(?:(```|[-+|:= ]*--[-+|:= ]*$|\(\d+ rows?\)$)|#|%|//).*")
+_REMARK = re.compile(
+    rb"(?m)^(?:(```|[-+|:= ]*(?:--|\|-\|)[-+|:= ]*$|\(\d+ rows?\)$)| *#|%|//|-- ).*"
+)
 
 
 class Record(NamedTuple):
@@ -104,7 +106,7 @@ def without_remarks(text: bytes, dialect: dict[str, Any], comments: bool | None)
     head = read_head(text, dialect)
     rows = [row for row in head if not _REMARK.match(row.cells[0].encode())]
     width, n_quotes, done = usual_width(rows or head), 0, 0
-    ids = {row.cells[0] for row in rows}
+    ids = {re.sub(r"\d+", "0", row.cells[0]) for row in rows}
     start = min((row.line for row in rows if len(row.cells) == width), default=0)
     above = sum(map(len, islice(io.BytesIO(text), start)))
     has_header = any(len(names_roles(row.cells)) > 1 for row in rows[:10])
@@ -122,9 +124,10 @@ def without_remarks(text: bytes, dialect: dict[str, Any], comments: bool | None)
             return b""
         if done <= above and (names_roles(cells) or heads_ids(cells[0]) or not cells[0]):
             return bare  # a header such as "# user,item" or "#,name"
-        if done < above and found[0].startswith(b"# "):
+        is_spaced = re.match(rb" *[#%/-]+ ", found[0])
+        if done < above and is_spaced:
             return b""
-        if not found[0].startswith(b"# ") and cells[0] not in ids:  # an id such as #1
+        if not is_spaced and re.sub(r"\d+", "0", cells[0]) not in ids:  # an id such as #1
             return found[0]
         advice = {"if it is a comment": {"comments": True}, "if it is a row": {"comments": False}}
         raise at_line("it may be a comment.", text.count(b"\n", 0, done), advice=advice)
@@ -134,9 +137,9 @@ def without_remarks(text: bytes, dialect: dict[str, Any], comments: bool | None)
 
 def _may_have_remarks(text: bytes) -> bool:
     """Far quicker than a search by pattern. Rules and fences are looked for near the ends."""
-    starts = (mark for mark in (b"#", b"%", b"//") if mark[:1] in text)
+    marks = (mark for mark in (b"\n#", b" #", b"\n%", b"\n//") if mark[-1:] in text)
     ends = text[:10_000] + b"\n" + text[-10_000:]
-    return any(b"\n" + mark in text for mark in starts) or bool(_REMARK.search(ends))
+    return any(mark in text for mark in marks) or bool(_REMARK.search(ends))
 
 
 def count_titles(head: list[Record]) -> int:

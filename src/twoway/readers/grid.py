@@ -38,16 +38,8 @@ class Grid:
         self.head = head[dialect.count_titles(head) :]
         if not self.head:
             raise InputError("there are no ratings: no line has two fields.")
-        widths = [len(record.cells) for record in self.head]
-        if max(widths) > MAX_COLUMNS:
+        if max(len(record.cells) for record in self.head) > MAX_COLUMNS:
             raise InputError(f"it has more than {MAX_COLUMNS:,} columns; write a row per rating.")
-        is_ragged = widths.count(dialect.usual_width(self.head)) < 0.8 * len(widths) - 1
-        n_sentences = sum(bool(re.search(r"[a-z]{3}[.?!:]$", r.cells[-1])) for r in self.head)
-        is_prose = 2 * n_sentences > len(widths) > 1 and not re.search(rb"[\t;|\d]|,\S", sample)
-        words = [cell for record in self.head for cell in record.cells]
-        is_varied = len(set(words)) == len(words) > 8 and all(map(str.isalpha, words))
-        if is_prose or (self.dialect["delimiter"] == " " and (is_ragged or is_varied)):
-            raise InputError("it is not a table, but lines of words.")
         self.first, self.start = self.head[0].cells, self.head[0].line
         self.notes = (f"the text above line {self.start + 1}",) * (len(head) > len(self.head))
         self.notes += ("lines of comment",) * (len(self.text) < len(text) - 2)

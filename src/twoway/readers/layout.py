@@ -2,17 +2,26 @@
 
 import re
 from collections import Counter
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 
 from twoway.ratings.columns import heads_ids, plain, role_of
 from twoway.ratings.errors import InputError
 from twoway.ratings.items import NO_ANSWER, is_bookkeeping, is_polis
 from twoway.ratings.scales import GAPS, is_value, spell, to_number
-from twoway.readers.dialect import at_line, names_roles
+from twoway.readers.dialect import at_line, names_roles, usual_width
 from twoway.readers.grid import Grid
-from twoway.readers.table import parse_value
+from twoway.readers.table import clean, parse_value
 
 MOMENT = re.compile(r"\d{9}|\d+[-/.]\d+[-/.]\d+")
+COMPANIONS = (
+    ("Voteview", {"bioname", "nominatedim1"}),
+    ("Voteview", {"rollnumber", "yeacount"}),
+    ("Polis", {"commentid", "authorid"}),
+    ("Polis", {"nvotes", "nvisitors"}),
+    ("MovieLens", {"movieid", "genres"}),
+    ("MovieLens", {"imdbid", "tmdbid"}),
+)
+_CODE = re.compile(r"^[(\[{][^)\]}]*$|^[<>]?=$|\w[<>=]=|^[\w/]+:$|\w\([^)]*$")
 LAYOUTS = {"if it is one": {"layout": "long"}, "if it is all": {"layout": "wide"}}
 
 
@@ -36,6 +45,26 @@ def hold_answers(columns: list[list[str]], largest: float = 10) -> list[bool]:
     return [2 * sum(map(answers.__contains__, keys)) > sum(map(bool, keys)) for keys in columns]
 
 
+def refuse_others(grid: Grid, are_pairs: bool) -> None:
+    """Stop at prose, at code, and at the files that come with ratings but hold none."""
+    rows, names = [record.cells for record in grid.head], set(map(plain, grid.first[:50]))
+    if len(roles := names_roles(grid.first)) == 3:
+        return
+    for maker, columns in COMPANIONS:
+        if names >= columns and not {"user", "item"} <= roles:
+            raise InputError(f"this {maker} file has no votes. Give the file of votes or ratings.")
+    is_spaced = grid.dialect["delimiter"] == " "
+    is_ragged = list(map(len, rows)).count(usual_width(grid.head)) < 0.8 * len(rows) - 1
+    is_code = 2 * sum(any(map(_CODE.search, row[:3])) for row in rows) > len(rows)
+    is_typed = not re.search(rb"[\t;|\d]|,\S|::", grid.text[:10_000]) and len(roles) < 2
+    n_sentences = sum(bool(re.search(r"[a-z]{3}[.?!:]$", row[-1])) for row in rows)
+    is_varied = len({row[0] for row in rows}) == len(rows) and (len(rows) > 1 or grid.start)
+    is_varied = is_varied and not are_pairs and not any(is_value(row[-1]) for row in rows)
+    is_prose = is_typed and (is_varied or 2 * n_sentences > len(rows) > 1)
+    if is_prose or is_code or (is_spaced and is_ragged):
+        raise InputError("it is not a table, but prose or code. A table of words needs a header.")
+
+
 def is_wide(grid: Grid) -> bool:
     """Long, if the header names the user and the item. Otherwise wide, if several columns hold
     answers. A table that could be either is refused."""
@@ -53,6 +82,7 @@ def is_wide(grid: Grid) -> bool:
     if len(roles) == 3 or len(grid.head) < 2 or width < 3:
         return False
     is_data = any(row.cells[0] == grid.first[0] != "" for row in grid.head[1:])
+    is_data &= not is_bookkeeping(corner)  # which a second header row may repeat
     columns = columns_of(grid, 0 if is_data else 1)[:width]
     at = next((k for k, name in enumerate(grid.first) if role_of(name) == "user"), grid.margin)
     ids = ["".join(row.cells[at:][:1]) for row in grid.head[0 if is_data else 1 :]]
@@ -107,13 +137,19 @@ def count_header(grid: Grid, has_one: bool) -> int:
     return n_rows if n_rows > 1 else int(has_one)
 
 
+def header_rows(grid: Grid, n_header: int, width: int) -> list[list[str]]:
+    """Without the word that SurveyMonkey writes under a question that has no parts."""
+    rows = [(record.cells + [""] * width)[:width] for record in grid.head[:n_header]]
+    return rows[:1] + [["" if cell == "Response" else cell for cell in row] for row in rows[1:]]
+
+
 def header_names(grid: Grid, n_header: int, width: int) -> list[str]:
     """The first header row with the most distinct names, or if they repeat, the rows joined."""
-    rows = [(record.cells + [""] * width)[:width] for record in grid.head[:n_header]]
-    best = max(rows, key=lambda row: len(set(row[width // 2 :]) - {""}), default=[""] * width)
-    if n_header > 1 and rows[-1][0] and not any(rows[-1][1:]):  # where pandas names its index
+    rows = header_rows(grid, n_header, width) or [[""] * width]
+    best = max(rows, key=lambda row: len(set(row[width // 2 :]) - {""}))
+    if rows[-1][0] and not any(rows[-1][1:]):  # where pandas names its index
         best[0] = rows[-1][0]
-    columns = list(zip(*rows, strict=True))
-    if len(set(best) - {""}) < sum(map(bool, best)):
-        return [" ".join(filter(None, column)) for column in columns]
-    return [name or max(column) for name, column in zip(best, columns, strict=False)] or best
+    if len(set(best) - {""}) < sum(map(bool, best)):  # a heading spans the empty cells after it
+        rows[:-1] = [list(accumulate(row, lambda left, cell: cell or left)) for row in rows[:-1]]
+        return [clean(" ".join(filter(None, column))) for column in zip(*rows, strict=True)]
+    return [clean(name or max(column)) for name, *column in zip(best, *rows, strict=True)]

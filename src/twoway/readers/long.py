@@ -17,7 +17,7 @@ from twoway.readers.dialect import at_line, names_roles
 from twoway.readers.grid import Grid
 from twoway.readers.layout import MOMENT, columns_of, either_header, header_names, hold_answers
 from twoway.readers.options import WIDE, Options
-from twoway.readers.table import Table, clean, parse_ids, parse_value, parse_values
+from twoway.readers.table import Table, parse_ids, parse_value, parse_values
 
 
 def read(grid: Grid, roles: Sequence[str], options: Options) -> Table:
@@ -29,7 +29,7 @@ def read(grid: Grid, roles: Sequence[str], options: Options) -> Table:
     width, empty = grid.width(header), list[str]()
     sample = ([empty] * grid.margin + columns_of(grid, header) + [empty] * width)[:width]
     if header:
-        names: Any = list(map(clean, header_names(grid, header, width)))
+        names: Any = header_names(grid, header, width)
         try:
             found = find_columns(names, roles, sample, **given)
         except InputError as error:

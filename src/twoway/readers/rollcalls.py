@@ -28,7 +28,7 @@ PRESIDENT_NOTE = ("the President's positions",)
 
 # Congress, ICPSR id, state code (99 is the President's), state, party, name and votes.
 _ORD_LINE = re.compile(
-    r"([ \d]{2}\d)([ \d]{4}\d)([ \d]\d)[ \d]{2}([A-Za-z]{2}[A-Za-z. ]{5})([ \d]{4})..(.{11})(\d+)"
+    r"([ \d]{0,2}\d)([ \d]{4}\d)([ \d]\d)[ \d]{2}([A-Za-z. ]{7})([ \d]{4})..([^\W\d].{10})(\d+)"
 )
 _ABOUT = {"date": "date", "billnumber": "bill", "votequestion": "question", "votedesc": "title"}
 
@@ -36,12 +36,6 @@ _ABOUT = {"date": "date", "billnumber": "bill", "votequestion": "question", "vot
 def is_public_whip(names: Sequence[str]) -> bool:
     has_mps = any(name.casefold().startswith("mpid") for name in names)
     return has_mps and {"date", "voteno"} <= set(map(plain, names))
-
-
-def is_voteview_companion(names: Sequence[Any]) -> bool:
-    """Whether these are the columns of the members or of the roll calls."""
-    found = set(map(plain, names[:50]))
-    return {"bioname", "nominatedim1"} <= found or {"rollnumber", "yeacount"} <= found
 
 
 def is_ord(text: bytes) -> bool:

@@ -25,13 +25,15 @@ PARQUET, WORKBOOK = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _UNPACK: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zXZ": lzma.open}
 _DAMAGE = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 _FOREIGN = {
-    "JSON": rb'\s*(\{\s*"[^"]*"\s*:|\{\'|\[\s*[\[{]|\[[-\d"][^\]\n]*,)',
+    "JSON": rb'(\s|//.*\n)*+(\{\s*"[^"]*"\s*:|\{\'|\[\s*[\[{]|\[[-\d"][^\]\n]*,)',
     "a Stata, SPSS or SAS file": rb"<stata_dta>|\$FL[23]@|HEADER RECORD\*|\0{12}\xc2\xea",
     "HTML or XML": rb"(?i)\s*<(!doctype|\?xml|html|table|body|div)\b",
     "ARFF": rb"(?i)(\s|%.*\n)*+@relation\s",
     "SQL": rb"(?i)SQLite format|(\s|--.*\n|/\*.*\n)*+(create table|insert into|drop table|pragma) ",
-    "in LIBSVM's format": rb"([-+\d.]+( \d+:[-\d.e]+)+ *\r?\n){2}",
-    "in PrefLib's format": rb"# FILE NAME:",
+    "in LIBSVM's format": rb"[-+\d.]+( \w+(:[-\d.e]+)+){2}",
+    "in Vowpal Wabbit's format": rb"([-\d.]+ \|\w+ \w.*\n){2}",
+    "a program's log": rb"(\[?\d{4}-\d\d-\d\d[ T][\d:,.]+\]?[ -]+\[?(INFO|DEBUG|WARN|ERROR).*\n){2}",
+    "in PrefLib's format": rb"# FILE NAME:|\d+\r?\n1,[^,\n]+\n2,[^,\n]+\n(\d+,[^,\n]+\n)*\d+,\d+,",
     "YAML": rb"(---\s*\n)?(- \w+: .*\n +\w+: |\w+:\r?\n +\S+:?\s)",
     "R data": rb"RD[XA][23]\n|X\n\0\0\0",
     "a NumPy, Arrow, HDF5 or pickle file": rb"\x93NUMPY|ARROW1|\x89HDF|\x80[\x02-\x05]",

@@ -24,7 +24,11 @@ _WHOLE_NUMBERS = re.compile(
     r"(?:(?:(?:0|-?[1-9]\d{0,17})(?:\.0+)?|\d(?:\.\d+)?[eE]\+[01]\d)?\n)*+", re.A
 )
 _ROUNDED = re.compile(r"(?m)^\d[.,]\d{1,5}E\+(0[7-9]|[1-9]\d)$")
-_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+# Joiners and variation selectors stay where they shape a word or an emoji.
+_INVISIBLE = re.compile(
+    "[\u00ad\u034f\u061c\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\u3164\ufeff]"
+    "|(?<![^\0-\u05ff])[\u200c\u200d\ufe00-\ufe0f]+|[\u200c\u200d]+$"
+)
 _DECIMAL_COMMA = re.compile(r"^([-+]?\d*),(\d{1,2}|\d{4,})$")
 
 
@@ -89,7 +93,7 @@ def clean(cell: Any) -> str:
         return text.strip()
     if text.strip().isdecimal():  # in another script
         return "".join(str(int(digit)) for digit in text.strip())
-    return re.sub("[\u00a0\u202f]", " ", _INVISIBLE.sub("", text)).strip().strip("\u200c\u200d")
+    return re.sub("[\u00a0\u202f]", " ", _INVISIBLE.sub("", text)).strip()
 
 
 def parse_ids(cells: Any) -> pd.Categorical:

@@ -28,7 +28,6 @@ from twoway.readers.info import describe
 from twoway.readers.options import Options
 from twoway.readers.table import (
     Table,
-    clean,
     from_cells,
     joined_ids,
     parse_ids,
@@ -36,13 +35,16 @@ from twoway.readers.table import (
     transposed,
 )
 
+_STATISTIC = re.compile(r"s[de]|std?(dev)?|standard.*|var(iance)?|min|max|mode|count|n")
+
 
 def read(grid: Grid, options: Options) -> Table:
     n_header = options.header
     if n_header is None:
         n_header = layout.count_header(grid, is_polis(grid.first) or _has_header(grid))
     width = grid.width(n_header) if n_header else max(len(row.cells) for row in grid.head)
-    names = list(map(clean, layout.header_names(grid, n_header, width)))
+    names = layout.header_names(grid, n_header, width)
+    header = layout.header_rows(grid, n_header, width)
     text = grid.read(n_header, object, width).to_numpy()
     rows, notes = _rows_of_ratings(text, names, min(grid.margin, width - 1))
     notes += (f"{n_header - 1} more of the header's rows",) * (n_header > 1)
@@ -61,10 +63,10 @@ def read(grid: Grid, options: Options) -> Table:
     time = find_time(names, options.time, options.duplicates)
     free = used[bool(n_header) and is_row_number(names[used[0]]) and bool(keys) :]
     free = [k for k in free if k not in keys and k != time]
-    marks = [row.cells for row in grid.head[:n_header] if '{"ImportId":' in row.cells[-1]]
+    marks = [row for row in header if '{"ImportId":' in row[-1]]
     if marks and options.columns is None:  # Qualtrics says which columns are questions
         free = [k for k in free if '"QID' in marks[0][k] and "_TEXT" not in marks[0][k]]
-    rated, odd = contents.items(free, options.columns, options.ignore)
+    rated, odd = contents.items(free, options.columns, options.ignore, header)
     if n_header and (unnamed := [k for k in rated if not names[k]]):
         raise at_line(f"column {unnamed[0] + 1} has no id.", grid.start)
     items = parse_ids([names[k] for k in rated]) if n_header else np.arange(1, len(rated) + 1)
@@ -90,11 +92,12 @@ def _rows_of_ratings(text: Any, names: list[str], first: int) -> tuple[Any, tupl
     is_header = (text == np.array(names, object)).all(axis=1)
     rows = np.flatnonzero((text != "").any(axis=1) & ~is_header)
     n_rows = len(rows)
-    for row in text[rows[:0:-1]]:
-        is_remark = re.search(r": |( \S+){4}", row[first]) and (row != "").sum() == 1
-        if not (is_remark or SUMMARY.fullmatch(plain(row[first]))):
+    for n in range(len(rows) - 1, 0, -1):
+        label, n_filled = text[rows[n], first], (text[rows[n]] != "").sum()
+        if SUMMARY.fullmatch(plain(label)) or (re.search(r": |( \S+){4}", label) and n_filled == 1):
+            n_rows = n
+        elif not _STATISTIC.fullmatch(plain(label)):  # which is an id, such as Max, above a total
             break
-        n_rows -= 1
     return rows[:n_rows], ("totals or remarks under the table",) * (n_rows < len(rows))
 
 
