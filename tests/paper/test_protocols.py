@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import ClassVar
 
 import joblib
@@ -121,7 +122,7 @@ def test_processes_and_dask_give_the_local_result(ratings):
         dashboard_address="127.0.0.1:0",
     )
     with cluster, Client(cluster), joblib.parallel_config(backend="dask"):
-        assert run(Counted(**vars(ratings))).equals(local)
+        assert run(Counted(**vars(replace(ratings)))).equals(local)
     assert 1 <= len(Counted.arrivals) <= 2
 
 
