@@ -36,6 +36,7 @@ TITLES = {
     "stars": "Random 10% hold-out: error in stars",
 }
 OURS = {
+    "TwoWayFactors": lambda seed: twoway.TwoWayFactors(random_state=seed, n_jobs=1),
     "TwoWay": lambda seed: twoway.TwoWay(random_state=seed, n_jobs=1),
     "Offsets": lambda seed: twoway.Offsets(),
 }
@@ -107,23 +108,27 @@ def trials(method, name, job):
             yield settings | readout, figures | {"fit CPU s": seconds}
 
 
+def store(case, settings):
+    stored = json.loads(SETTINGS.read_text()) | {case: settings}
+    lines = [f'  "{each}": {json.dumps(stored[each])}' for each in sorted(stored)]
+    SETTINGS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
 def tune(job, sets=None, methods=PEERS):
     """Store each peer's best settings for a job, and return their validation figures."""
-    stored, rows = json.loads(SETTINGS.read_text()), {}
+    rows = {}
     for name, method in cases(job, sets, [method for method in methods if method in PEERS]):
         settings, rows[name, method] = min(
             trials(method, name, job), key=lambda trial: next(iter(trial[1].values()))
         )
-        stored[f"{job} {name} {method}"] = settings
-        lines = [f'  "{case}": {json.dumps(stored[case])}' for case in sorted(stored)]
-        SETTINGS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        store(f"{job} {name} {method}", settings)
     return table(rows)
 
 
 def measure(job, sets=None, methods=METHODS, cache=None):
-    """A row for each data set and method: its mean figures and CPU seconds over the test splits.
+    """A row for each data set and method: its mean figures over the test splits.
 
-    `cache` is a folder that keeps the peers' runs, with the times of the run that filled it.
+    `cache` is a folder that keeps the peers' runs.
     """
     stored, rows = json.loads(SETTINGS.read_text()), {}
     run_peer = joblib.Memory(cache, verbose=0).cache(splits.run)
@@ -131,12 +136,12 @@ def measure(job, sets=None, methods=METHODS, cache=None):
         runs = []
         for seed in TEST_SEEDS:
             if method in OURS:
-                predictions, seconds = splits.run(OURS[method](seed), name, job, seed)
+                predictions, _ = splits.run(OURS[method](seed), name, job, seed)
             else:
                 peer = PEERS[method](**stored[f"{job} {name} {method}"], random_state=seed)
-                predictions, seconds = run_peer(peer, name, job, seed)
+                predictions, _ = run_peer(peer, name, job, seed)
             _, test = splits.split(name, job, seed)
-            runs.append(score(predictions, test, job) | {"CPU s": seconds})
+            runs.append(score(predictions, test, job))
         rows[name, method] = pd.DataFrame(runs).mean()
     return table(rows)
 

@@ -15,8 +15,30 @@ import numpy as np
 import pandas as pd
 import smurff
 import surprise
+from lightfm import LightFM
 from scipy import sparse
-from scipy.special import ndtr
+from scipy.special import expit, ndtr
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import MultiLabelBinarizer, SplineTransformer
+
+
+def encoded(info):
+    """Splines, one-hot categories and TF-IDF, with an empty last row for an unknown id."""
+    blocks = []
+    for name, column in info.items():
+        if name == "date":
+            column = (pd.to_datetime(column) - pd.Timestamp(0)).dt.days
+        if column.dtype.kind in "iuf":
+            splines = SplineTransformer(12, degree=1, sparse_output=True)
+            blocks.append(splines.fit_transform(column.fillna(column.median()).to_frame()))
+        elif name == "title":
+            blocks.append(TfidfVectorizer(min_df=3).fit_transform(column.fillna("")))
+        else:
+            tags = [cell if isinstance(cell, list) else [str(cell)] for cell in column]
+            blocks.append(MultiLabelBinarizer(sparse_output=True).fit_transform(tags))
+    matrix = sparse.csr_matrix(sparse.hstack(blocks), dtype=float)
+    matrix.resize(len(info) + 1, matrix.shape[1])
+    return matrix
 
 
 @dataclass(kw_only=True)
@@ -29,8 +51,12 @@ class Peer:
     floor: float = 1e-6
     random_state: int = 0
 
-    def fit(self, X, y):
+    def fit(self, X, y, user_info=None, item_info=None):
         self.ids = [pd.Index(X[side].unique()).sort_values() for side in ("user", "item")]
+        self.features = []
+        if user_info is not None:
+            self.ids = [user_info.index, item_info.index]
+            self.features = [encoded(user_info), encoded(item_info)]
         self.shape = tuple(len(ids) + 1 for ids in self.ids)
         self._fit(*self._codes(X), np.asarray(y))
         return self
@@ -50,7 +76,10 @@ class Peer:
 
 @dataclass
 class Smurff(Peer):
-    """Bayesian probit matrix factorisation. `average` is "scores" or "probabilities"."""
+    """Bayesian probit matrix factorisation, with the Macau prior if there are features.
+
+    `average` is "scores" or "probabilities".
+    """
 
     rank: int = 4
     burn_in: int = 50
@@ -61,6 +90,7 @@ class Smurff(Peer):
         signs = sparse.coo_matrix((2.0 * y - 1, (users, items)), self.shape)
         with TemporaryDirectory() as folder:
             session = smurff.TrainSession(
+                priors=["macau" if self.features else "normal"] * 2,
                 num_latent=self.rank,
                 burnin=self.burn_in,
                 nsamples=self.samples,
@@ -71,6 +101,8 @@ class Smurff(Peer):
                 save_name=f"{folder}/samples.hdf5",
             )
             session.setTrain(signs, smurff.ProbitNoise(0.0))
+            for side, matrix in enumerate(self.features):
+                session.addSideInfo(side, matrix.tocoo())
             session.init()
             while session.step():
                 pass
@@ -111,6 +143,30 @@ class MyFM(Peer):
         starts = np.arange(0, len(columns) + 1, 2)
         shape = len(users), sum(self.shape)
         return sparse.csr_matrix((np.ones(len(columns)), columns, starts), shape)
+
+
+@dataclass
+class LogisticLightFM(Peer):
+    """Logistic factors that are sums over an id's features and its own indicator."""
+
+    rank: int = 8
+    epochs: int = 20
+    penalty: float = 0
+
+    def _fit(self, users, items, y):
+        matrices = (sparse.hstack([sparse.eye(m.shape[0]), m], "csr") for m in self.features)
+        self.sides = dict(zip(("user_features", "item_features"), matrices, strict=True))
+        self.model = LightFM(
+            self.rank,
+            user_alpha=self.penalty,
+            item_alpha=self.penalty,
+            random_state=self.random_state,
+        )
+        signs = sparse.coo_matrix((2.0 * y - 1, (users, items)), self.shape)
+        self.model.fit(signs, epochs=self.epochs, **self.sides)
+
+    def _predict(self, users, items):
+        return expit(self.model.predict(users, items, **self.sides), dtype=float)
 
 
 @dataclass

@@ -3,6 +3,9 @@
 Each peer gets the best of a few settings on the test ratings themselves, which favours it.
 """
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from common import show
@@ -11,7 +14,10 @@ from threadpoolctl import threadpool_limits
 
 import twoway
 
-PEERS = {
+MODELS = {
+    "TwoWayFactors": [twoway.TwoWayFactors(random_state=0, n_jobs=1)],
+    "TwoWay": [twoway.TwoWay(random_state=0, n_jobs=1)],
+    "Offsets": [twoway.Offsets()],
     "SMURFF": [Smurff(rank=rank, average="probabilities", floor=0.003) for rank in (2, 6)],
     "myFM": [MyFM(rank=2, floor=0.003), MyFM(rank=2, samples=0, floor=0.003)],
     "mmsbm": [Mmsbm(groups=groups, runs=4, floor=0.01) for groups in (2, 4)],
@@ -38,8 +44,16 @@ def tastes(rng, n_users=1500, n_items=100):
     return observed(log_odds, rng.uniform(0.3, 1, (n_users, 1)), rng)
 
 
+def polis(rng):
+    """A conversation on Brexit, without the passes, since the peers take only two values."""
+    path = Path(os.environ["TWOWAY_DATA"], "polis-brexit-participants-votes.csv")
+    rows = twoway.read_ratings(path).to_frame()
+    return twoway.Ratings.from_frame(rows[rows.rating != 0])
+
+
 SHAPES = {
     "1984 House, 435 x 16": lambda rng: twoway.datasets.house(),
+    "Polis, 201 x 50": polis,
     "Lopsided, 190 x 800": lambda rng: chamber(190, 800, 6, rng),
     "Few users, 20 x 3,000": lambda rng: chamber(20, 3000, 2, rng),
     "Dense tastes, 1,500 x 100": tastes,
@@ -59,16 +73,15 @@ def perplexities(model, splits):
 
 
 def rows():
-    models = {"TwoWay": [twoway.TwoWay(random_state=0, n_jobs=1)]} | PEERS
     for name, make in SHAPES.items():
         sets = map(make, map(np.random.default_rng, range(3)))
         splits = [
             twoway.cold_start_split(r, 0.15, 0.15, random_state=n) for n, r in enumerate(sets)
         ]
-        best = (np.min([perplexities(m, splits) for m in some], axis=0) for some in models.values())
+        best = (np.min([perplexities(m, splits) for m in some], axis=0) for some in MODELS.values())
         yield name, *(f"{either:.3f} / {both:.3f}" for either, both in best)
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        show(rows(), ["Either / both new", "TwoWay", *PEERS])
+        show(rows(), ["Either / both new", *MODELS])
