@@ -16,7 +16,7 @@ from twoway.factors.encoding import Encoding
 from twoway.reference.notation import Array
 
 N_FOLDS = 8
-PENALTIES = 30, 5, 1, 0.2  # in ids; they are tried in turn while they help
+PENALTIES = 30, 10, 3, 1  # in ids; they are tried in turn while they help
 SIGNIFICANT = 2  # standard errors that a column must gain
 HALF_WEIGHT = 20  # an id with this many ratings counts half
 

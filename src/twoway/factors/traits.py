@@ -13,8 +13,6 @@ from twoway.reference.notation import Array
 
 N_AXES = 6  # of each kind of prediction
 FLOOR = 0.01  # no trait is seen more sharply than this share of the vectors' variance
-CHOICE_WEIGHT = 0.6  # choices of what to rate are not independent, so each counts for less
-COUNT_NOISE = 0.02  # the variance with which log(1 + n) is seen
 
 
 def main_directions(points: Array, weights: Array, most: int) -> Array:
@@ -52,11 +50,9 @@ def observe(traits: Traits, ids: Array, rated: Rated) -> tuple[Array, Array]:
 def assemble(traits: Traits, ids: Array, choices: Array, counts: Array) -> tuple[Array, Array]:
     """Put the three kinds side by side: features, choices and the count."""
     described = traits.described[rows_for(ids, traits.described)]
-    choice_noise = traits.mark_variances / (CHOICE_WEIGHT * np.maximum(counts, 1))
+    choice_noise = traits.mark_variances / np.maximum(counts, 1)
     by_features = (described[:, 1] + FLOOR) * traits.variance
-    by_ratings = np.column_stack(
-        [choice_noise + FLOOR * traits.variance, np.full(len(ids), COUNT_NOISE)]
-    )
+    by_ratings = np.column_stack([choice_noise + FLOOR * traits.variance, np.zeros(len(ids))])
     return (
         np.column_stack([described[:, 0], choices, np.log1p(counts)]),
         np.column_stack([by_features, np.where(counts, by_ratings, np.inf)]),
