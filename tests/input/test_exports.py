@@ -81,8 +81,9 @@ def beside(frame=STARS, **columns):
         "|user|item|rating|\n|-|-|-|\n|" + BARE.strip().replace(",", "|").replace("\n", "|\n|"),
         WIDE + "Mean,3,3,3,3,3\nSD,1.2,1,1,1,1\n",
         LONG.iloc[:, [1, 0, 2]].to_csv(index=False, header=["restaurant", "critic", "stars"]),
+        LONG.iloc[:, [1, 0, 2]].to_csv(index=False, header=["tid", "pid", "vote"]),
     ],
-    ids=range(28),
+    ids=range(29),
 )
 def test_read_by_the_rules(text):
     assert rows(read(text)) == RIGHT
@@ -106,8 +107,11 @@ def test_read_by_the_rules(text):
         (LONG.rename(columns={"user": "case_id"}).assign(session=1).to_csv(index=False), [0]),
         (LONG.assign(date="2020-01-02").to_csv(index=False) + "p00,Q1,9,2020-01-01\n", [0]),
         (BARE + "#p99,Q1,3\n", [0]),
+        ("user,item,rating\nWho,What,How good\n" + BARE, [0]),
+        (HEAD + "\n,1,1,1,1,1\n" + BODY, [0]),
+        (STARS.assign(**{"Your gender": STARS.Q1}).iloc[:, [0, 1, 5, 2, 3, 4]].to_csv(), [0]),
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_the_advice_leads_to_the_right_result(text, choices):
     assert rows(following(text, *choices)) == RIGHT
@@ -180,7 +184,7 @@ def test_a_column_about_the_person_is_asked_about(name):
 
 
 def test_a_short_code_list_beside_titles_is_asked_about():
-    films = STARS.set_axis(["Up", "Ice Age", "Jaws", "Heat", "Elf"], axis=1)
+    films = STARS.set_axis(["Ice Age", "Up", "Jaws", "Heat", "Elf"], axis=1)
     assert read(films.to_csv()).n_items == 5
     assert following(beside(films.mask(films == 3, 6), Klasse=THIRDS), 0).n_items == 5
 
@@ -216,6 +220,27 @@ def test_a_rating_with_a_remark_is_not_called_missing():
     with pytest.raises(InputError, match="'4 stars' is not a number") as caught:
         read(BARE + "p99,Q1,4 stars\n")
     assert not caught.value.advice
+
+
+def test_a_scale_with_words_at_its_ends():
+    text = STARS.replace({1: "1 - bad", 5: "5 - good"}).to_csv()
+    assert following(text, 0).values.tolist() == [stars - 1 for *_, stars in RIGHT]
+
+
+def test_a_heading_spans_the_columns_of_its_question():
+    text = "id,Taste,,Look,\n,A,B,A,B\nann,1,2,3,4\nbob,5,4,3,2\n"
+    assert read(text).item_ids.tolist() == ["Look A", "Look B", "Taste A", "Taste B"]
+
+
+def test_a_total_that_adds_up_the_ids_too():
+    assert rows(read("user,item,rating\na,1,5\nb,2,3\nTotal,3,8")) == [("a", 1, 5), ("b", 2, 3)]
+
+
+@pytest.mark.parametrize(
+    "text", ["ann Up ok\nbob Up bad\ncy Elf ok", "aGk==,x,1\nYg==,x,0\nYw==,y,1"]
+)
+def test_a_table_of_words_is_not_taken_for_prose(text):
+    assert len(read(text)) == 3
 
 
 def test_a_joiner_stays_where_it_shapes_a_word():

@@ -144,11 +144,7 @@ def evaluate(file: str, output: Path | None, ranking: bool, **options: Any) -> N
     models = {NAMES[type(model).__name__]: model}
     for name in ["popularity"] if ranking else BASELINES:
         models.setdefault(name, getattr(twoway, shared.MODELS[name])())
-    scores = (
-        _lists(models, ratings, are_clicks, options)
-        if ranking
-        else _ratings(models, ratings, options)
-    )
+    scores = (_lists if ranking else _ratings)(models, ratings, options)
     show(scores.reset_index(), output)
 
 
@@ -161,13 +157,13 @@ def _ratings(models: dict, ratings: Any, options: dict) -> Any:
     return means.loc[means.index.unique("scenario")]
 
 
-def _lists(models: dict, ratings: Any, are_clicks: bool, options: dict) -> Any:
+def _lists(models: dict, ratings: Any, options: dict) -> Any:
     """For ratings: known users have a fifth of theirs hidden, and new ones all but a few."""
     import pandas as pd
 
     from twoway.evaluation.ranking import evaluate_ranking
 
-    scores = {}
+    scores, are_clicks = {}, not hasattr(next(iter(models.values())), "predict")
     for seed in range(options["seed"], options["seed"] + options["repeats"]):
         splits: dict[str, Any] = {}
         if are_clicks:

@@ -12,11 +12,10 @@ import click
 
 import twoway
 from twoway.cli.messages import note
-from twoway.cli.options import MODELS, PARAMETERS
+from twoway.cli.options import MODELS, NEGATIONS, PARAMETERS
 
 SIDES = "user", "item"
 FILTERS = "min_minority", "min_user_ratings", "min_item_ratings"
-NEGATIONS = {"selections": "rating", "no_ids": "user", "no_time": "time"}
 
 Options = dict[str, Any]
 
@@ -41,11 +40,9 @@ def reader_options(options: Options) -> Options:
     for side in SIDES:  # each may be given twice, for ids that are made of two columns
         if side in given:
             given[side] = list(given[side]) if given[side][1:] else given[side][0]
-    for flag, column in NEGATIONS.items():
-        if given.get(flag):
-            column = "item" if column == "user" and given.get("rows") == "items" else column
-            if given.setdefault(column, False) is not False:
-                raise click.UsageError(f"Give --{flag.replace('_', '-')} or --{column}, not both.")
+    for name in "rating", "time", "item" if given.get("rows") == "items" else "user":
+        if given.get(NEGATIONS[name].replace("-", "_")) and given.setdefault(name, False):
+            raise click.UsageError(f"Give --{NEGATIONS[name]} or --{name}, not both.")
     if "header_rows" in given:
         given["header"] = given["header_rows"]
     if given.get("separator") == r"\t":

@@ -13,12 +13,11 @@ from typing import Any, NoReturn
 
 import click
 
-from twoway.cli.options import MODELS
+from twoway.cli.options import MODELS, NEGATIONS
 
 INTERRUPTED, CLOSED_PIPE = 130, 141  # as a shell reports these two signals
 
-# The options that stand for a parameter being False, and other things that Python spells otherwise.
-NEGATIONS = {"rating": "--selections", "user": "--no-ids", "item": "--no-ids"}
+# What Python spells otherwise.
 NAMES = {"fold_in": "fold-in", "exclude_seen=False": "--include-seen", "random_state": "--seed"}
 NAMES |= {f"twoway.{kind}": f"--model {name}" for name, kind in MODELS.items()}
 _PARAMETER = re.compile(r"(?<![\w'\"/\\.-])(twoway\.\w+|\w+=False|\w+=|\w+_\w+)(?![./]\w)")
@@ -104,7 +103,7 @@ def as_flags(options: Mapping[str, Any]) -> str:
         if name == "header" and not isinstance(value, bool) and value is not ...:
             name = "header-rows"
         if value is False:
-            words.append(NEGATIONS.get(name, f"--no-{name}"))
+            words.append("--" + NEGATIONS.get(name, f"no-{name}"))
         elif value is True or value is ...:
             words.append(f"--{name}")
         else:

@@ -34,6 +34,7 @@ COUNTS = {
     "n_samples": "Sweeps after burn-in.",
 }
 PARAMETERS = *COUNTS, "user_features", "item_features"
+NEGATIONS = {"rating": "selections", "user": "no-ids", "item": "no-ids", "time": "no-time"}
 NOT_CSV = ".xlsx", ".xls", ".ods", ".parquet", ".json", ".npz", ".gz", ".bz2", ".xz", ".zip"
 
 INPUT = click.Path(exists=True, allow_dash=True)
@@ -135,16 +136,13 @@ rating_meaning = together(
     option("--min-user-ratings", type=COUNT, metavar="N", help="Leave out users with fewer."),
     option("--min-item-ratings", type=COUNT, metavar="N", help="Leave out items with fewer."),
 )
-features = together(
-    listed("--user-features", "COLUMN", "The columns of the users' info to predict from."),
-    listed("--item-features", "COLUMN", "Likewise for items."),
-)
 model_choice = together(
     option(
         "--model", type=click.Choice(list(MODELS), False), metavar="NAME", help=", ".join(MODELS)
     ),
     option("--published", is_flag=True, help="Use the paper's model with the paper's settings."),
-    features,
+    listed("--user-features", "COLUMN", "The columns of the users' info to predict from."),
+    listed("--item-features", "COLUMN", "Likewise for items."),
     *(
         option(f"--{name[2:].replace('_', '-')}", name, type=int, metavar="N", help=text)
         for name, text in COUNTS.items()

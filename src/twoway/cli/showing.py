@@ -38,11 +38,7 @@ def demo(seed: int, backend: str) -> None:
 
     votes = twoway.datasets.senate()
     running: dict[str, Any] = {"backend": backend, "random_state": seed}
-    gibbs: dict[str, Any] = {
-        "n_user_groups": 4,
-        "n_item_groups": 4,
-        "hellinger_tol": None,
-    } | running
+    gibbs = dict[str, Any](running, n_user_groups=4, n_item_groups=4, hellinger_tol=None)
     if backend == "reference":
         votes = votes.take(votes.items % 12 == 0).filter()
         running["n_factors"] = 1

@@ -18,8 +18,8 @@ USUAL_NAMES = {
     "user": "user uid customer member voter legislator senator mp rater reviewer reader respondent "
     "participant student person worker annotator critic visitor account session",
     "item": "item iid movie film product book isbn asin document doc article paper page song "
-    "track artist game business question division rollcall bill motion commentid restaurant recipe joke "
-    "url title",
+    "track artist game business question division rollcall bill motion commentid restaurant "
+    "recipe joke tid url title",
     "rating": "rating vote stars star score label liked like value response resp answer bid grade "
     "preference correct relevance relevant",
 }
@@ -63,6 +63,11 @@ def is_id_name(name: Any) -> bool:
 def heads_ids(name: Any) -> bool:
     """Whether a column of this name, in a matrix, would say whose row it is."""
     return role_of(name) in ROLES[:2] or plain(name) in ("name", "subject") or is_id_name(name)
+
+
+def keys_side(name: Any, side: str) -> bool:
+    """Whether a column of this name holds the ids in a table about users, or about items."""
+    return plain(name) in ("id", side) or (role_of(name) == side and is_id_name(name))
 
 
 def as_column(column: Any) -> Any:
@@ -170,17 +175,14 @@ def find_columns(
     found |= dict(zip(wanted, left, strict=False))
 
     for k, role in product(set(spare) - set(found.values()), ROLES[:2]):
-        is_bare = keys[k] == "id" and role == "user" and columns and _has_repeats(columns[k])
+        is_bare = keys[k] == "id" and role == "user" and columns
+        is_bare = is_bare and not pd.Series(as_column(columns[k])).is_unique
         if given.get("user") is given.get("item") is None and (
             is_bare or _LAST_RESORTS.fullmatch(keys[found[role]])
         ):
             advice = {f"for column {at + 1}": {role: names[at]} for at in (k, found[role])}
             raise InputError(f"two columns could be the {role}.", advice=advice)
     return found
-
-
-def _has_repeats(column: Any) -> bool:
-    return bool(pd.Series(as_column(column)).duplicated().any())
 
 
 def position(names: Sequence[Any], name: Any) -> int:

@@ -88,30 +88,15 @@ def code_ids(ids: Any, what: str) -> tuple[NDArray[np.int32], pd.Index]:
     """
     codes, distinct = factorize(as_column(ids))
     index = _as_index(distinct)
-    if index.dtype.kind in "iuf":
-        keys = index.to_numpy()
-    else:
+    keys = index.to_numpy()
+    if index.dtype.kind not in "iuf":
         keys = np.fromiter(map(_canonical, index.tolist()), object, len(index))
-        if "" in keys:
-            codes = np.where(np.append(keys == "", True)[codes], -1, codes)
-    if len(codes) and codes.min() < 0:
+        keys[keys == ""] = None
+    ranks = pd.factorize(keys, sort=True)[0]
+    codes = np.append(ranks, -1).astype(np.int32)[codes]
+    if codes.min(initial=0) < 0:
         raise InputError(f"the {what} id is missing.", int(codes.argmin()))
-    if keys.dtype != object:
-        if index.is_monotonic_increasing:
-            return codes, index
-        order = np.argsort(keys)
-    else:
-        ranks = (
-            [(isinstance(key, str), key) for key in keys]
-            if len(set(map(type, keys))) > 1
-            else keys.tolist()
-        )
-        order = np.array(sorted(range(len(keys)), key=ranks.__getitem__), np.intp)
-    is_first = np.ones(len(keys), bool)
-    is_first[1:] = keys[order[1:]] != keys[order[:-1]]
-    recode = np.empty(len(keys), np.int32)
-    recode[order] = np.cumsum(is_first) - 1
-    return recode[codes], _as_index(index[order[is_first]])
+    return codes, _as_index(index[np.unique(ranks, return_index=True)[1]])
 
 
 def append_ids(index: pd.Index, new: pd.Index) -> pd.Index:

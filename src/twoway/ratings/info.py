@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoway.ratings.columns import as_column, as_columns, is_id_name, plain, role_of
+from twoway.ratings.columns import as_column, as_columns, keys_side
 from twoway.ratings.errors import InputError, listing
 from twoway.ratings.growing import Ids
 from twoway.ratings.ids import append_ids, locate
@@ -66,7 +66,6 @@ def _indexed(info: Any, side: str) -> pd.DataFrame:
     if not isinstance(info, pd.DataFrame):
         info = pd.DataFrame(dict(zip(names, map(as_column, columns), strict=True)))
     if isinstance(info.index, pd.RangeIndex) and info.index.name is None and not info.index.start:
-        for name in names:
-            if plain(name) in ("id", side) or (role_of(name) == side and is_id_name(name)):
-                return info.set_index(name)
+        keys = [name for name in names if keys_side(name, side)]
+        return info.set_index(keys[0]) if keys else info
     return info

@@ -20,11 +20,13 @@ PERSONAL = (
     r"age|gender|sex|(fe)?male|edu(c|cation)?|income|race|ethnic(ity)?|marital|religion|region"
     r"|employment|occupation|country|party|year|born|children|consent|cohort|wave|timing"
 )
+ABOUT = "you", "your", "group", "level", "status", "household", "study", "consent", "timing"
 BOOKKEEPING = re.compile(
     rf"({PERSONAL})(group|code)?|state|district|group|cluster|condition|treatment|round|session"
     r"|visit|weights?|status|progress|finished|completed?|duration.*|count|n|total|mean|average"
     r"|(n|num)(votes|ratings|rated|answers|items)|(total|sum|mean)?score"
 )
+_LABEL = re.compile(r"^(\d\d?) ?[-–=:(] ?[^\W\d]\D*$")  # a step such as "5 - good"
 SURPRISE = 1e-3  # a column is odd if it has less than this chance of being like the others
 
 
@@ -36,14 +38,14 @@ def is_bookkeeping(name: Any) -> bool:
 def is_polis(names: Sequence[Any]) -> bool:
     """The counts have changed over the years, so any two of them tell."""
     counts = {"groupid", "nvotes", "nagree", "ndisagree", "ncomments"} & set(map(plain, names[:20]))
-    return len(counts) > 1 and str(names[-1]).isdecimal()
+    return len(counts) > 1 and ("participant" in names[:2] or str(names[-1]).isdecimal())
 
 
 def is_personal(heading: Any) -> bool:
-    """Whether a heading is like `AgeBand` or "What is your age?", and unlike most statements."""
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(heading))]
-    is_about = len(words) < 5 or {"you", "your", "consent", "timing"} & set(words)
-    return bool(is_about) and any(re.fullmatch(PERSONAL, word) for word in words)
+    """Whether a heading is like `AgeBand` or "What is your age?", and unlike "Ice Age"."""
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]{2,}", str(heading))}
+    is_about = len(words) == 1 or str(heading).isidentifier() or not words.isdisjoint(ABOUT)
+    return is_about and any(re.fullmatch(PERSONAL, word) for word in words)
 
 
 def positions(names: Sequence[Any], chosen: Any) -> list[int]:
@@ -67,14 +69,12 @@ class Contents:
         filled = np.flatnonzero(is_rated[key := spelled[codes]])
         found, n = np.unique(filled % len(names) * len(keys) + key[filled], return_counts=True)
         column, key = np.divmod(found, len(keys))
-        number = np.array(list(map(to_number, keys)), float)[key]
+        number = np.array([to_number(_LABEL.sub(r"\1", text)) for text in keys], float)[key]
         is_answer = np.array([is_value(text) or text in meant for text in keys])[key]
         is_short = np.array([not re.search(r"\d{3}", text) for text in keys])[key]  # unlike dates
         is_shared = (np.bincount(key)[key] > 1) & is_short
         self.names, self.n_rows = names, len(cells)
-        self.labels = [
-            k if name == "" or ":" in str(name) else name for k, name in enumerate(names)
-        ]
+        self.labels = [k if n == "" or ":" in str(n) else n for k, n in enumerate(names)]
         self.is_bookkeeping = np.array([*map(is_bookkeeping, names)], bool)
         self.tally = pd.DataFrame({"column": column, "key": key, "n": n, "number": number})
         self.n_filled = self.count(True)
@@ -133,12 +133,15 @@ class Contents:
         return sorted({*alike, *odd, *empty}), sorted(set(odd))
 
     def _misnamed(self, rated: list[int], header: list[Any]) -> list[int]:
-        """The columns at either end that ask about the person, or lack the others' numbering."""
+        """The columns at either end that ask about the person, or lack the others' numbering.
+        Among the items, only a short phrase counts, since a statement may mention anything."""
         bare = {k for k in rated if not re.search(r"\d\W*$|^\w*\d", str(self.names[k]))}
         odd = bare if len(rated) - len(bare) > max(2, len(bare)) else set()
         odd |= {k for k in rated for row in header if is_personal(row[k])}
         found = [k for end in (rated, rated[::-1]) for k in takewhile(odd.__contains__, end)]
-        return found if len(found) <= len(rated) else []
+        phrases = [k for k in rated if 0 < str(self.names[k]).count(" ") < 4]
+        found += [k for k in phrases if is_personal(self.names[k])]
+        return found if len(set(found)) < len(rated) else []
 
     def _wider(self, rated: list[int]) -> list[int]:
         """The few columns that alone hold the highest numbers, the lowest, or fractions."""
@@ -149,9 +152,8 @@ class Contents:
             shares = self.n_filled[tops.index].cumsum() / self.n_filled[tops.index].sum()
             n_odd = 0
             for j in range(1, min((len(tops) + 1) // 2, 20)):
-                chance = (
-                    comb(len(tops), j) * shares[j - 1] ** cells["n"][trait > tops.iloc[j]].sum()
-                )
+                n_beyond = cells["n"][trait > tops.iloc[j]].sum()
+                chance = comb(len(tops), j) * shares[j - 1] ** n_beyond
                 n_odd = j if chance < SURPRISE and tops.iloc[j - 1] > tops.iloc[j] else n_odd
             found += tops.index[:n_odd].tolist()
         return found
@@ -184,9 +186,7 @@ class Contents:
         runs = [[k for _, k in run] for _, run in groupby(enumerate(rated), lambda x: x[1] - x[0])]
         ends = [(labels[run[0]], labels[run[-1]]) for run in runs]
         shown = [labels[k] for k in odd]
-        odd_names = listing(
-            [self.names[k] if self.names[k] != "" else f"column {k + 1}" for k in odd]
-        )
+        odd_names = listing([str(self.names[k]) or f"column {k + 1}" for k in odd])
         raise InputError(
             f"by their names or their values, some columns may not hold ratings: {odd_names}.",
             advice={

@@ -194,9 +194,8 @@ class Ratings:
         _check_lengths(users, items, values)
         (users, user_ids), (items, item_ids) = code_ids(users, "user"), code_ids(items, "item")
         rows = Rows(users, items, values)
-        if time is not None and (
-            duplicates != "last" or len(time := as_column(time)) != len(users)
-        ):
+        time = None if time is None else as_column(time)
+        if time is not None and (duplicates != "last" or len(time) != len(users)):
             raise ValueError("time needs duplicates='last', and a time for each rating.")
         return cls._from_codes(rows, user_ids, item_ids, scale, duplicates, time=time)
 
@@ -341,10 +340,7 @@ class Ratings:
                 raise ValueError(f"There is no {side} {listing(unknown)} to drop.")
             stays[side][codes] = False
         rows = self._rows.take(stays["user"][self.users] & stays["item"][self.items])
-        for side, before, after in (
-            ("user", self.users, rows.users),
-            ("item", self.items, rows.items),
-        ):
+        for side, before, after in zip(stays, self._rows, rows, strict=False):
             lost = np.setdiff1d(before, after)
             if (info := getattr(self, f"{side}_info")) is not None:
                 lost = lost[info.reindex(getattr(self, f"{side}_ids")[lost]).isna().all(axis=1)]
@@ -516,9 +512,8 @@ class Ratings:
             if name not in _LAZY or "_growing" not in vars(self):
                 raise AttributeError(f"'Ratings' object has no attribute {name!r}")
             if name.endswith("_ids"):
-                return vars(self).setdefault(
-                    name, append_ids(*getattr(self._growing, name.replace("_id", "")))
-                )
+                ids = getattr(self._growing, name.replace("_id", ""))
+                return vars(self).setdefault(name, append_ids(*ids))
             return getattr(self._growing.rows, name)
 
     def _encode(self, y: Any) -> NDArray[np.int8]:

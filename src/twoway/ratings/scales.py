@@ -107,9 +107,7 @@ def code_values(
         row = int(np.isin(codes, [k for k, key in enumerate(keys) if key in words]).argmax())
         word = str(distinct[codes[row]])
         reason = "as others are" if threshold is None else "which threshold= needs"
-        advice = {"if it means not rated": {"missing": [*listed(missing), word]}}
-        if spell(re.split(r"[^\d.]", word)[0]) in written:  # such as "4 stars", which is no gap
-            advice = {}
+        advice = _advice_on(word, written, missing, may_order=threshold is None)
         raise InputError(f"the rating {word!r} is not a number, {reason}.", row, advice=advice)
 
     if threshold is not None:
@@ -289,6 +287,16 @@ def _positives(positive: Any, written: dict[str, Any]) -> set[str]:
     if not keys or not keys <= written.keys():
         raise ValueError(f"positive={positive!r} is not among the ratings ({', '.join(written)}).")
     return keys
+
+
+def _advice_on(word: str, written: dict[str, str], missing: Any, may_order: bool) -> dict[str, Any]:
+    """Among numbers, "refused" may be a gap and "5 - good" a step, but "4 stars" is a slip."""
+    gap = {"if it means not rated": {"missing": [*listed(missing), word]}}
+    if not word[0].isdecimal():
+        return gap
+    steps = {float(m[0]): text for key, text in written.items() if (m := re.match(r"\d+", key))}
+    order = {"if that is the scale": {"order": [steps[step] for step in sorted(steps)]}}
+    return order | gap if may_order and len(steps) == len(written) else {}
 
 
 def _too_many(count: int) -> InputError:

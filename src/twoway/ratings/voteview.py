@@ -11,8 +11,7 @@ from twoway.ratings.columns import as_column, plain
 from twoway.ratings.ids import factorize, spread
 
 # Paired and announced positions count; 0 is "not a member", and 7 to 9 are present or absent.
-CODES = {0: None, 1: "yea", 2: "yea", 3: "yea", 4: "nay", 5: "nay", 6: "nay", 7: None, 8: None}
-CODES[9] = None
+CODES = {code: "yea" if 1 <= code <= 3 else "nay" if 4 <= code <= 6 else None for code in range(10)}
 PRESIDENTS = range(99869, 99930)  # their ICPSR ids
 
 

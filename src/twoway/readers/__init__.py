@@ -15,12 +15,7 @@ from twoway.ratings.columns import ROLES, as_column
 from twoway.ratings.errors import InputError
 from twoway.ratings.ids import factorize
 from twoway.ratings.items import refuse_fillers
-from twoway.ratings.scales import (
-    listed,
-    order_of,
-    spell,
-    unrated_among,
-)
+from twoway.ratings.scales import listed, order_of, spell, unrated_among
 from twoway.readers import layout, long, rollcalls, source as sources, wide
 from twoway.readers.dialect import names_roles
 from twoway.readers.grid import Grid
@@ -141,9 +136,8 @@ def read(source: Source, options: Options, roles: Sequence[str] = ROLES) -> Tabl
         options.refuse("Parquet", "sheet", *TEXT)
         frame = sources.read_parquet(path if is_folder else io.BytesIO(data))
         has_pairs = {"user", "item"} <= names_roles(list(frame))
-        if (_layout(options) or has_pairs * "long") == "long" and not voteview.is_votes(
-            list(frame)
-        ):
+        is_long = _layout(options) == "long" if _layout(options) else has_pairs
+        if is_long and not voteview.is_votes(list(frame)):
             options.refuse("Parquet", "encoding", "members")
             return long.from_frame(frame, roles, options)
         text = frame.to_csv(index=False, lineterminator="\n").encode()

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -13,6 +13,7 @@ import pandas as pd
 
 from twoway.ratings.columns import role_of
 from twoway.ratings.errors import InputError
+from twoway.ratings.matrices import refuse_twins
 from twoway.ratings.scales import is_value
 from twoway.readers import dialect
 from twoway.readers.dialect import Record, at_line
@@ -69,6 +70,12 @@ class Grid:
         if b'"' in self.text and len(frame) + n_above <= self.text.count(b"\n", 0, -1):
             self._check_quotes(n_header)  # since lines may have been merged
         return frame.iloc[:, :width]
+
+    def named(self, rename: Callable[[str], str], dtype: Any = object) -> pd.DataFrame:
+        """The filled rows under a header of one row."""
+        frame = self.read(1, dtype).rename(columns=lambda k: rename(self.first[k]))
+        refuse_twins([name for name in frame if name])
+        return frame.loc[(frame != "").any(axis=1), ~frame.columns.duplicated()]
 
     def line(self, n_header: int, row: int) -> int:
         """The line of the file on which this row of `read` starts."""

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from twoway.ratings import Ratings
-from twoway.ratings.columns import heads_ids, is_id_name, plain, role_of
+from twoway.ratings.columns import heads_ids, keys_side
 from twoway.readers import source as sources
 from twoway.readers.grid import Grid
 from twoway.readers.table import clean, parse_ids, parse_value
@@ -19,26 +19,17 @@ def read_info(source: Any, side: str, encoding: str | None = None) -> pd.DataFra
     """A frame indexed by the column that is named like the side's ids, or else by the first."""
     with sources.naming(source):
         data = sources.read_bytes(source)
-        if data.startswith(sources.PARQUET):
+        if is_typed := data.startswith(sources.PARQUET):
             frame = sources.read_parquet(io.BytesIO(data))
+        elif data.startswith(sources.WORKBOOK):
+            frame = Grid(sources.read_sheet(data, None), ",").named(clean)
         else:
-            is_book = data.startswith(sources.WORKBOOK)
-            text = sources.read_sheet(data, None) if is_book else sources.as_text(data, encoding)
-            grid = Grid(text, "," if is_book else None)
-            frame = grid.read(1, object).set_axis(
-                list(map(clean, grid.first[: grid.width(1)])), axis=1
-            )
-            frame = frame[(frame != "").any(axis=1)]
-        named = [
-            n for n in frame if plain(n) in (side, "id") or (role_of(n) == side and is_id_name(n))
-        ]
-        key = [*named, *frame][0]
+            frame = Grid(sources.as_text(data, encoding), None).named(clean)
+        key = max(frame, key=lambda name: keys_side(name, side))
         ids = parse_ids(frame.pop(key)).tolist()
-    if not data.startswith(sources.PARQUET):
-        frame = frame.apply(
-            lambda column: pd.Series(describe(column, has_lists=True), column.index)
-        )
-    return frame.set_axis(ids)
+    if is_typed:
+        return frame.set_axis(ids)
+    return pd.DataFrame({name: describe(frame[name], has_lists=True) for name in frame}, ids)
 
 
 def read_ids(source: Any, ratings: Ratings) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import accumulate, zip_longest
+from itertools import product, zip_longest
 
 from twoway.ratings.columns import heads_ids, plain, role_of
 from twoway.ratings.errors import InputError
@@ -21,7 +21,7 @@ COMPANIONS = (
     ("MovieLens", {"movieid", "genres"}),
     ("MovieLens", {"imdbid", "tmdbid"}),
 )
-_CODE = re.compile(r"^[(\[{][^)\]}]*$|^[<>]?=$|\w[<>=]=|^[\w/]+:$|\w\([^)]*$")
+_CODE = re.compile(r"^[(\[{][^)\]}]*$|^[<>]?=$|\w[<>]=|^[\w/]+:$|\w\([^)]*$")
 LAYOUTS = {"if it is one": {"layout": "long"}, "if it is all": {"layout": "wide"}}
 
 
@@ -58,8 +58,9 @@ def refuse_others(grid: Grid, are_pairs: bool) -> None:
     is_code = 2 * sum(any(map(_CODE.search, row[:3])) for row in rows) > len(rows)
     is_typed = not re.search(rb"[\t;|\d]|,\S|::", grid.text[:10_000]) and len(roles) < 2
     n_sentences = sum(bool(re.search(r"[a-z]{3}[.?!:]$", row[-1])) for row in rows)
-    is_varied = len({row[0] for row in rows}) == len(rows) and (len(rows) > 1 or grid.start)
-    is_varied = is_varied and not are_pairs and not any(is_value(row[-1]) for row in rows)
+    ends = [cell for row in rows for cell in (row[0], row[-1])]
+    is_varied = len(set(ends)) == len(ends) and not any(map(is_value, ends)) and not are_pairs
+    is_varied = is_varied and not heads_ids(ends[0]) and (len(rows) > 1 or grid.start > 0)
     is_prose = is_typed and (is_varied or 2 * n_sentences > len(rows) > 1)
     if is_prose or is_code or (is_spaced and is_ragged):
         raise InputError("it is not a table, but prose or code. A table of words needs a header.")
@@ -114,9 +115,10 @@ def is_wide(grid: Grid) -> bool:
     raise at_line("a row could be one rating or all of a user's.", grid.start, advice=LAYOUTS)
 
 
-def either_header(grid: Grid) -> InputError:
-    advice = {"if it is a header": {"header": True}, "if it is not": {"header": False}}
-    return at_line("it may be a header or hold ratings.", grid.start, advice=advice)
+def either_header(grid: Grid, n_above: int = 0) -> InputError:
+    more, fewer = (n_above + 1, n_above) if n_above else (True, False)
+    advice = {"if it is a header": {"header": more}, "if it is not": {"header": fewer}}
+    return at_line("it may be a header or hold ratings.", grid.head[n_above].line, advice=advice)
 
 
 def count_header(grid: Grid, has_one: bool) -> int:
@@ -150,6 +152,7 @@ def header_names(grid: Grid, n_header: int, width: int) -> list[str]:
     if rows[-1][0] and not any(rows[-1][1:]):  # where pandas names its index
         best[0] = rows[-1][0]
     if len(set(best) - {""}) < sum(map(bool, best)):  # a heading spans the empty cells after it
-        rows[:-1] = [list(accumulate(row, lambda left, cell: cell or left)) for row in rows[:-1]]
+        for row, k in product(rows[:-1], range(1, width)):
+            row[k] = row[k] or row[k - 1]
         return [clean(" ".join(filter(None, column))) for column in zip(*rows, strict=True)]
     return [clean(name or max(column)) for name, *column in zip(best, *rows, strict=True)]

@@ -33,13 +33,8 @@ def read(grid: Grid, roles: Sequence[str], options: Options) -> Table:
         try:
             found = find_columns(names, roles, sample, **given)
         except InputError as error:
-            if (
-                error.advice
-                and not given
-                and not options.layout
-                and width > 3
-                and len(set(sample[0])) == len(sample[0])
-            ):
+            may_be_wide = width > 3 and len(set(sample[0])) == len(sample[0])
+            if may_be_wide and error.advice and not (given or options.layout):
                 error.advice["if a row has all of a user's ratings"] = {"layout": "wide"}
             raise
     else:
@@ -60,12 +55,13 @@ def read(grid: Grid, roles: Sequence[str], options: Options) -> Table:
     table = Table(users, items, values, partial(grid.line, header), times, notes=notes)
     if header and values is not None and "rating" not in given:
         _check_guess(names[found["rating"]], values, options)
-    if isinstance(users, pd.Categorical) and isinstance(items, pd.Categorical):
+    if isinstance(users, pd.Categorical):
         table = _without_idle_rows(table, [names[k] for k in ids] if header else None)
     with table.naming_lines():
         _check_ids(table, header)
-    if options.header is None and not header and "rating" in roles and _starts_oddly(table):
-        raise either_header(grid)
+    may_be_header = options.header is None and ("rating" in (found if header else roles))
+    if may_be_header and _starts_oddly(table):
+        raise either_header(grid, header)
     return table
 
 
@@ -102,12 +98,13 @@ def _check_guess(name: str, values: pd.Categorical, options: Options) -> None:
 def _without_idle_rows(table: Table, names: list[str] | None) -> Table:
     """Leave out empty rows, the header that joined files repeat, and a last row of totals."""
     users, items, values = table.users, table.items, table.values
-    is_idle = users.isna() & items.isna() & (values is None or values.isna())
+    is_idle = users.isna() & pd.isna(items) & (values is None or values.isna())
     if names:
         is_idle |= (users == names[0]) & (items == names[1])
     last = len(is_idle) - 1 - is_idle[::-1].argmin()
     labels = [plain(ids[last]) for ids in (users, items) if not pd.isna(ids[last])]
-    if len(labels) == 1 and SUMMARY.fullmatch(labels[0]):
+    is_total = labels[:1] == ["total"] and (users == users[last]).sum() == 1
+    if is_total or (len(labels) == 1 and SUMMARY.fullmatch(labels[0])):
         is_idle[last], table = True, replace(table, notes=(*table.notes, "the last row (totals)"))
     if not is_idle.any():
         return table
@@ -171,9 +168,7 @@ def _by_position(
             key == str(n + (sample[first][0] == "1")) for n, key in enumerate(sample[first])
         )
         if any(is_rated[3:]) and (counts_rows or not is_rated[2]):
-            cause = (
-                "it has no header, and its first three columns may not be user, item and rating."
-            )
+            cause = "it has no header, and its first three columns may not be the right ones."
             raise InputError(cause, advice={"as positions from 0": dict.fromkeys(ROLES, ...)})
     return dict(zip(wanted, range(first, width), strict=False))
 

@@ -44,11 +44,10 @@ def is_ord(text: bytes) -> bool:
 
 
 def read_public_whip(grid: Grid, path: Path | None, options: Options) -> Table:
-    names = [plain(name) for name in grid.first[: grid.width(1)]]
-    mps = [k for k, name in enumerate(names) if name.startswith("mpid")]
-    frame = grid.read(1, dict.fromkeys(set(range(len(names))) - set(mps), object))
-    frame = frame[(frame != "").any(axis=1)]
-    dates, numbers = (frame[names.index(name)].str.strip() for name in ("date", "voteno"))
+    texts = [k for k, name in enumerate(grid.first) if not plain(name).startswith("mpid")]
+    frame = grid.named(plain, dict.fromkeys(texts, object))
+    mps = [name for name in frame if name.startswith("mpid")]
+    dates, numbers = frame["date"].str.strip(), frame["voteno"].str.strip()
     dates, numbers = dates.str.removesuffix(" 00:00:00"), numbers.str.removesuffix(".0")
     is_whole = (dates != "") & numbers.str.isdecimal()
     if (frame[mps[-1]] == "").sum() == 1:  # as in a download that was cut short
@@ -57,11 +56,11 @@ def read_public_whip(grid: Grid, path: Path | None, options: Options) -> Table:
         raise at_line("the division is incomplete.", grid.line(1, is_whole.idxmin()))
     divisions = (dates + "#" + numbers.str.zfill(3)).to_numpy(object)
     about = {"date": dates.tolist(), "number": parse_ids(numbers).tolist()}
-    if "bill" in names:
-        about["title"] = [html.unescape(title.strip()) for title in frame[names.index("bill")]]
+    if "bill" in frame:
+        about["title"] = [html.unescape(title.strip()) for title in frame["bill"]]
     cells = frame[mps].to_numpy().ravel()
     cells = cells if cells.dtype.kind == "i" else parse_values(cells)
-    ids = parse_ids([names[k][4:] for k in mps])
+    ids = parse_ids([name[4:] for name in mps])
     table = transposed(from_cells(divisions, ids, cells, lambda k: grid.line(1, frame.index[k])))
     members = options.members or _beside(path, r"\.[^.]*$", ".txt")
     table = replace(
@@ -76,11 +75,8 @@ def read_public_whip(grid: Grid, path: Path | None, options: Options) -> Table:
 
 
 def read_voteview(grid: Grid, path: Path | None, options: Options) -> Table:
-    frame = _named(
-        grid,
-        {k: object if plain(name) == "icpsr" else "category" for k, name in enumerate(grid.first)},
-    )
-    frame = frame[(frame != "").any(axis=1)]
+    types = {k: object if plain(n) == "icpsr" else "category" for k, n in enumerate(grid.first)}
+    frame = grid.named(plain, types)
     users, items, cast, rows = voteview.votes(list(frame), [frame[name] for name in frame])
     members = options.members or _beside(path, "votes", "members")
     rollcalls = _beside(path, "votes", "rollcalls")
@@ -166,15 +162,9 @@ def _read_mps(source: Any, options: Options) -> pd.DataFrame:
     return pd.DataFrame.from_dict(mps, orient="index", columns=["name", "party"])
 
 
-def _named(grid: Grid, dtype: Any) -> pd.DataFrame:
-    frame = grid.read(1, dtype)
-    frame.columns = [plain(name) for name in grid.first[: frame.shape[1]]]
-    return frame.loc[:, ~frame.columns.duplicated()]
-
-
 def _companion(source: Any, options: Options, *needed: str) -> pd.DataFrame:
     with naming(source):
-        frame = _named(Grid(as_text(read_bytes(source), options.encoding), None), object)
+        frame = Grid(as_text(read_bytes(source), options.encoding), None).named(plain)
         if absent := [name for name in needed if name not in frame]:
             raise InputError(f"it lacks Voteview's column {absent[0]}.")
     return frame

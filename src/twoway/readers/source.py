@@ -32,7 +32,7 @@ _FOREIGN = {
     "SQL": rb"(?i)SQLite format|(\s|--.*\n|/\*.*\n)*+(create table|insert into|drop table|pragma) ",
     "in LIBSVM's format": rb"[-+\d.]+( \w+(:[-\d.e]+)+){2}",
     "in Vowpal Wabbit's format": rb"([-\d.]+ \|\w+ \w.*\n){2}",
-    "a program's log": rb"(\[?\d{4}-\d\d-\d\d[ T][\d:,.]+\]?[ -]+\[?(INFO|DEBUG|WARN|ERROR).*\n){2}",
+    "a program's log": rb"(\[?[-\d]{10}[ T][\d:,.]+\]?[ -]+\[?(INFO|DEBUG|WARN|ERROR).*\n){2}",
     "in PrefLib's format": rb"# FILE NAME:|\d+\r?\n1,[^,\n]+\n2,[^,\n]+\n(\d+,[^,\n]+\n)*\d+,\d+,",
     "YAML": rb"(---\s*\n)?(- \w+: .*\n +\w+: |\w+:\r?\n +\S+:?\s)",
     "R data": rb"RD[XA][23]\n|X\n\0\0\0",

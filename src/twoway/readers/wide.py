@@ -60,6 +60,9 @@ def read(grid: Grid, options: Options) -> Table:
     options.refuse(f"a table with a row per {side}", "rating", "user" if side == "item" else "item")
     keys = _id_columns(contents, used, text, side, getattr(options, side))
     ids = joined_ids(list(text[:, keys].T)) if keys else np.arange(1, len(rows) + 1)
+    if pd.isna(ids[0]) and options.header is None:
+        advice = {"if it is a header too": {"header": n_header + 1}}
+        raise at_line(f"the {side} id is missing.", grid.line(n_header, rows[0]), advice=advice)
     time = find_time(names, options.time, options.duplicates)
     free = used[bool(n_header) and is_row_number(names[used[0]]) and bool(keys) :]
     free = [k for k in free if k not in keys and k != time]
