@@ -22,7 +22,7 @@ def test_at_full_rank_the_fits_are_those_of_the_ridge_regression():
     ridge = model.penalty * np.diag(X.sum(axis=0) + regression.BASE_PENALTY)
     for user in 0, 100:
         shrunk = X[user] @ np.linalg.solve(
-            gram + ridge * (0.5 + 2 * n_u.mean() / n_u[user] ** 2), gram
+            gram + ridge * (0.5 + 4 * n_u.mean() / n_u[user] ** 2), gram
         )
         fits = model.item_vectors(np.arange(120)) @ coefficients[user]
         assert_allclose(fits, shrunk @ np.linalg.solve(gram + ridge, gram), atol=1e-5)

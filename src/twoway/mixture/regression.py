@@ -15,7 +15,7 @@ vectors solve this for every λ at once, and need no items × items table:
 A user's picks are a noisy sample of what she will pick, so her vector is shrunk before it is used:
 most in the weak components, and most if she has few picks.
 
-    z_uk ← z_uk e_k / (e_k + λ (1/2 + 2 n̄ / n_u²))
+    z_uk ← z_uk e_k / (e_k + λ (1/2 + 4 n̄ / n_u²))
 
 Under a small penalty an item mostly predicts itself, with the coefficient h_a = Σ_k V_ak² e_k /
 (e_k + λ), which leaves too little to the others. EASE forbids that, and its solution is the fit
@@ -91,7 +91,7 @@ class Regression(NamedTuple):
 
     def coefficients(self, vectors: Array, counts: Array) -> Array:
         """z_uk / (e_k + λ) after shrinking, for users with these vectors and numbers of picks."""
-        noise = self.penalty * (0.5 + 2 * self.mean_count / np.maximum(counts, 1) ** 2)
+        noise = self.penalty * (0.5 + 4 * self.mean_count / np.maximum(counts, 1) ** 2)
         shrunk = vectors * self.variances / (self.variances + noise[:, None])
         return (shrunk / (self.variances + float(self.penalty))).astype(np.float32)
 
