@@ -29,7 +29,7 @@ sanitise: $(VENV)/installed-test
 	TWOWAY_SANITISE=1 CC=gcc $(PIP) --no-deps --upgrade --target build/sanitised/site .
 	PYTHONPATH=build/sanitised/site ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
-		$(BIN)/pytest --capture=sys tests/backends tests/mixture/test_twins.py
+		$(BIN)/pytest --capture=sys tests/backends tests/mixture/test_twins.py tests/factors/test_twins.py
 
 # The peers get an environment of their own. BENCH names some of benchmarks/*.py; all take an hour.
 bench:

@@ -11,10 +11,12 @@ import textwrap
 import tomllib
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pooch
 import pytest
+from numpydoc.docscrape import NumpyDocString
 
 import twoway
 
@@ -122,5 +124,38 @@ def test_every_public_name_has_a_docstring():
     members = dict(public(twoway, "twoway"))
     assert {"twoway.TwoWay.fit", "twoway.TwoWay.ratings_", "twoway.datasets.senate"} <= set(members)
     bare = [path for path, member in members.items() if not inspect.getdoc(member)]
-    # The reference documents its fast twin, and `Fitted` is an estimator's inner state.
-    assert not [path for path in bare if not re.search(r"\.(fast|Fitted)\.", path)]
+    assert not [path for path in bare if ".fast." not in path]  # the reference documents its twin
+
+
+def faults(member):
+    """What a function's or a class's docstring lacks, and the parameters that are typed `Any`."""
+    sections, signature = NumpyDocString(member.__doc__ or ""), inspect.signature(member)
+    described = {
+        name.strip("* ")
+        for entry in sections["Parameters"] + sections["Attributes"]
+        for name in entry.name.split(",")
+    }
+    for name, parameter in signature.parameters.items():
+        if name not in described | {"self"} and not name.startswith("_"):
+            yield f"the parameter {name}"
+        if parameter.annotation is Any and parameter.kind != parameter.VAR_KEYWORD:
+            yield f"a type for {name}"
+    returns = not inspect.isclass(member) and signature.return_annotation is not None
+    if returns and not sections["Returns"] + sections["Yields"]:
+        yield "Returns"
+    if not sections["Examples"]:
+        yield "Examples"
+
+
+def test_public_functions_and_classes_have_numpydoc_sections_and_real_types():
+    """The backends are exempt: there a docstring is an equation, to be read beside the paper."""
+    found = {
+        member.__qualname__: list(faults(member))
+        for path, member in public(twoway, "twoway")
+        if callable(member)
+        and not re.search(r"\.(fast|reference)\.", path)
+        and not (inspect.isclass(member) and issubclass(member, Exception))
+    }
+    assert "TwoWayFactors.positions" in found
+    assert not {name: lacking for name, lacking in found.items() if lacking}
+    assert list(faults(from_root)) == ["the parameter page", "Returns", "Examples"]

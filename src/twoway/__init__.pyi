@@ -6,11 +6,6 @@ from . import (
     reference as reference,
 )
 from .evaluation.comparison import Comparison as Comparison
-from .evaluation.metrics import (
-    accuracy as accuracy,
-    calibration_error as calibration_error,
-    perplexity as perplexity,
-)
 from .evaluation.protocols import (
     choose_groups as choose_groups,
     compare as compare,
@@ -28,6 +23,11 @@ from .evaluation.splits import (
     Split as Split,
     cold_start_split as cold_start_split,
     random_split as random_split,
+)
+from .metrics import (
+    accuracy as accuracy,
+    calibration_error as calibration_error,
+    perplexity as perplexity,
 )
 from .models.base import UnknownIdWarning as UnknownIdWarning
 from .models.baselines import (

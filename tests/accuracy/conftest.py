@@ -5,13 +5,15 @@ import warnings
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 
-from twoway import TwoWay
+from twoway import TwoWay, TwoWayFactors
 
 
 @pytest.fixture(scope="session")
 def fit():
-    """Fits the default model. A ConvergenceWarning is an error in every test."""
-    return lambda ratings, **options: TwoWay(n_jobs=1, random_state=0, **options).fit(ratings)
+    """Fits the factor model with its defaults."""
+    return lambda ratings, **options: TwoWayFactors(n_jobs=1, random_state=0, **options).fit(
+        ratings
+    )
 
 
 @pytest.fixture(scope="session")

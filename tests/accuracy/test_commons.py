@@ -58,7 +58,7 @@ def test_cold_start_has_a_third_of_the_published_loss(scores):
 
 def test_hold_out(warm, warm_scores, fit_published):
     control = warm.evaluate(fit_published(warm.train)).loc["all"]
-    assert warm_scores.perplexity <= 1.029 < control.perplexity
+    assert warm_scores.perplexity <= 1.021 < control.perplexity
 
 
 def test_cold_start_is_calibrated(scores):
@@ -108,3 +108,9 @@ def test_main_groups_follow_the_parties(commons, cold, models):
     group = models["default"].user_groups_.idxmax(axis=1)[party.index].to_numpy()
     shuffled = np.random.default_rng(0).permutation(party)
     assert purity(party.to_numpy()) > 0.97 > 0.75 > purity(shuffled)
+
+
+def test_a_party_tells_how_a_member_with_no_votes_will_vote(commons, fit):
+    split = cold_start_split(commons, 35, 0, known=0, random_state=0)
+    told, untold = (fit(split.train, user_features=names) for names in ("party", None))
+    assert np.exp(-told.score(split.test)) < 1.06 < 1.4 < np.exp(-untold.score(split.test))

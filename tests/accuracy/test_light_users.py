@@ -54,10 +54,12 @@ def test_heavy_users_are_not_taken_for_light_ones(model):
 
 def test_an_unknown_user_is_taken_for_a_light_one(model, fit):
     knows_only_critics = fit(Ratings.from_frame(CRITICS))
+    assert regret(model, NEWCOMERS) < regret(Offsets().fit(TRAIN), NEWCOMERS)
     assert regret(model, NEWCOMERS) < 0.03 < regret(knows_only_critics, NEWCOMERS)
 
 
 def test_so_is_a_newcomer_who_is_folded_in(model):
     known, test = NEWCOMERS.query("turn < 3"), NEWCOMERS.query("turn >= 3")
+    known = known[["user", "item", "rating"]]
     offsets = Offsets().fit(TRAIN).fold_in(known)
     assert regret(model.fold_in(known), test) < min(0.03, regret(offsets, test))

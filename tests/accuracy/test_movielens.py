@@ -1,9 +1,11 @@
 """MovieLens 100K. The bounds allow for one split's luck; benchmarks/ has the exact targets."""
 
+from functools import reduce
+
 import numpy as np
 import pytest
 
-from twoway import Offsets, Ratings, cold_start_split, random_split
+from twoway import ItemFrequency, Offsets, Ratings, cold_start_split, random_split
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,7 @@ def cold_scores(cold, fit):
 
 def test_hold_out(warm, warm_scores, fit_published):
     control = warm.evaluate(fit_published(warm.train)).loc["all"]
-    assert warm_scores.perplexity <= 1.72 < control.perplexity
+    assert warm_scores.perplexity <= 1.70 < control.perplexity
 
 
 def test_cold_start(cold, cold_scores):
@@ -41,8 +43,8 @@ def test_cold_start(cold, cold_scores):
     assert cold_scores.perplexity <= 1.835 < control.perplexity
 
 
-def test_calibration(cold, warm_scores, cold_scores, fit):
-    control = cold.evaluate(fit(cold.train, population_prior=False)).loc["either_new"]
+def test_calibration(cold, warm_scores, cold_scores):
+    control = cold.evaluate(ItemFrequency().fit(cold.train)).loc["either_new"]
     assert warm_scores.calibration_error <= 0.02
     assert cold_scores.calibration_error <= 0.02 < control.calibration_error
 
@@ -67,5 +69,20 @@ def test_stars(movielens, fit):
         np.sqrt(np.mean((one.predict_rating(split.test.pairs) - test.rating) ** 2))
         for one in (model, Offsets().fit(split.train))
     )
-    assert default <= 0.905 < offsets
+    assert default <= 0.89 < offsets
     assert split.evaluate(model).calibration_error["all"] <= 0.02
+
+
+def test_genres_and_years_tell_of_a_film_that_nobody_has_rated(movielens, likes, fit):
+    split = cold_start_split(likes.with_info(None, movielens.item_info), 0, 0.1, 0, random_state=0)
+    told, untold = (fit(split.train, item_features=names) for names in (["genres", "year"], None))
+    assert told.score(split.test) > untold.score(split.test) + 0.01
+
+
+def test_a_heavy_user_is_moved_by_a_hundred_single_stars(movielens, fit):
+    model, user = fit(movielens), movielens.user_ids[np.bincount(movielens.users).argsort()[-20]]
+    unseen = model.recommend(user, 300).item
+    rows, pairs = [(user, item, 1) for item in unseen[:100]], [(user, i) for i in unseen[100:]]
+    streamed = reduce(lambda newer, row: newer.fold_in([row]), rows, model).predict_rating(pairs)
+    assert abs(streamed - model.fold_in(rows).predict_rating(pairs)).mean() < 0.02
+    assert streamed.mean() < model.predict_rating(pairs).mean() - 0.3

@@ -4,11 +4,15 @@ import ast
 import inspect
 import re
 import sys
+from graphlib import TopologicalSorter
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 import pytest
 from examples import MODELS
 
+import twoway
 from twoway import fast, reference
 from twoway.fast import builds
 
@@ -73,3 +77,19 @@ def test_without_the_kernels_the_error_says_what_to_do(monkeypatch):
     monkeypatch.setattr(builds, "find_spec", lambda name: None)
     with pytest.raises(ImportError, match=r'compiler.*backend="reference"'):
         builds.chosen()
+
+
+def test_no_folders_import_each_other_in_a_circle():
+    folders = {each.name for each in iter_modules(twoway.__path__) if each.ispkg}
+    needs = {
+        folder: {
+            name.split(".")[1]
+            for name in imports(import_module(f"twoway.{folder}"))
+            if name.startswith("twoway.")
+        }
+        & folders - {folder}
+        for folder in folders
+    }
+    TopologicalSorter(needs).prepare()  # raises if there is a cycle
+    for folder in "gibbs", "factors", "mixture":
+        assert not needs[folder] & {"gibbs", "factors", "mixture", "models"}

@@ -13,6 +13,7 @@ from estimators import (
     EVERY,
     GROUPING,
     MIXTURE,
+    PAIRS,
     RATING,
     X,
     every,
@@ -207,7 +208,30 @@ def test_a_fitted_model_keeps_the_settings_of_its_fit(name, tmp_path):
         assert_allclose(scores(fold_in(name, model, rows), pairs), expected, rtol=1e-6)
 
 
+@rating
+def test_a_row_without_a_rating_adds_no_id(name):
+    model = fitted(name).fold_in([(0, "ghost", None), ("ann", 1, 1)])
+    assert "ghost" not in model.ratings_.item_ids
+    assert "ghost" not in model.recommend(1, 100).item.tolist()
+
+
 # Ratings of other kinds
+
+
+@rating
+def test_a_third_column_is_refused_by_name(name):
+    frame = pd.DataFrame(X, columns=["user", "item"]).assign(weather=0.5)
+    for use in lambda: clone(RATING[name]).fit(frame, y), lambda: fitted(name).predict(frame):
+        with pytest.raises(ValueError, match="weather"):
+            use()
+
+
+@rating
+def test_ordered_words_give_what_their_numbers_give(name):
+    levels, words = 2 * y + X[:, 1] % 3 // 2, ["never", "seldom", "often", "always"]
+    ratings = Ratings.from_arrays(*X.T, np.array(words)[levels], order=words)
+    found = clone(RATING[name]).fit(ratings).predict_proba(PAIRS)
+    assert_allclose(found, fit(name, X, levels).predict_proba(PAIRS), atol=1e-6)
 
 
 @rating

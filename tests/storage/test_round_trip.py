@@ -21,7 +21,6 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning", "ignore::twoway.UnknownIdWarning"
 )
 
-VERSION_1 = Path(__file__).with_name("version1")
 ESTIMATORS = [
     found
     for found in (getattr(twoway, name) for name in twoway.__all__ if name[0].isupper())
@@ -161,6 +160,8 @@ def test_info_keeps_its_types_and_gaps(again):
         "born": pd.to_datetime(["1950-01-01", None]),
         "terms": pd.array([3, None], "Int64"),
         "genres": [["war"], []],
+        "clubs": [{"chess"}, None],
+        "embedding": [np.float32([0.5, 2]), np.array(["a", "b"], object)],
         7: [0.5, np.nan],
     }
     ratings = replace(ratings, user_info=pd.DataFrame(columns, ratings.user_ids))
@@ -186,10 +187,18 @@ def test_what_could_not_be_loaded_is_not_saved(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-EXPECTED = json.loads((VERSION_1 / "expected.json").read_text())
-
-
-@pytest.mark.parametrize("name", [name for name in EXPECTED if name != "pairs"])
-def test_version_1_files_still_predict_the_same(name):
-    model = twoway.load(VERSION_1 / f"{name}.npz")
-    np.testing.assert_allclose(predictions(model, EXPECTED["pairs"]), EXPECTED[name], atol=1e-6)
+@pytest.mark.parametrize(
+    "path",
+    sorted(Path(__file__).parent.glob("version*/*.npz")),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_a_released_file_predicts_the_same_folds_in_and_saves_again(path, again):
+    expected = json.loads(path.with_name("expected.json").read_text())
+    model, pairs = twoway.load(path), expected["pairs"]
+    for each in model, again(model):
+        np.testing.assert_allclose(predictions(each, pairs), expected[path.stem], atol=1e-6)
+    rows = [("nobody", 1, "yes"), ("user 1", 99, "yes")]
+    newer = model.fold_in(rows if hasattr(model, "predict") else [row[:2] for row in rows])
+    assert (predictions(newer, pairs)[3:] != predictions(model, pairs)[3:]).all()
+    np.testing.assert_allclose(predictions(again(newer), pairs), predictions(newer, pairs), 1e-6)
+    assert len(newer.recommend("nobody", 2)) == 2

@@ -12,7 +12,7 @@ from sklearn.model_selection import BaseCrossValidator
 
 from twoway.arrays import pair_keys, pick_from_each
 from twoway.checks import Seed, check_count, check_number, make_rng
-from twoway.evaluation.metrics import accuracy, calibration_error, perplexity
+from twoway.metrics import accuracy, calibration_error, perplexity
 from twoway.ratings import Ratings, as_ratings
 from twoway.ratings.ids import code_ids, locate, split_pairs
 from twoway.ratings.ratings import Column, Table

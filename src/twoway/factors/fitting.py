@@ -133,7 +133,7 @@ def _learn_prior(
         np.concatenate([by_id, unknown]),
     )
     seen, noise = assemble(traits, np.arange(len(counts)), choices, counts[:, None])
-    groups = with_newcomers(fit_groups(own.moments, seen, counts, metric, n_groups, rng))
+    groups = with_newcomers(fit_groups(own.moments, seen, counts, metric, n_groups, rng), counts)
     return Prior(groups, traits, metric, seen, noise)
 
 

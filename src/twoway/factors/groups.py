@@ -8,9 +8,14 @@ from twoway.reference.notation import Array
 
 MOST_GROUPS = 16  # by default, the broad one included
 IDS_PER_GROUP = 6
+NEWCOMER_POWER = 1.5  # at 1 light users are taken for newcomers too often, and at 2 too seldom
 N_0 = 5  # ids: the weight of the pooled covariance in a group, and that of the broad group
 N_SAMPLED = 2000  # ids, at even steps through the ratings
-NEWCOMERS = 0.3  # the chance that an id is new, so that its number of ratings says nothing yet
+
+
+def effective_number(counts: Array) -> float:
+    """How many equally active ids would tell as much as these (Kish)."""
+    return counts.sum() ** 2 / np.square(counts, dtype=float).sum()
 
 
 def fit_groups(
@@ -33,7 +38,7 @@ def fit_groups(
     """
     from sklearn.cluster import kmeans_plusplus  # slow to import, and only a fit needs it
 
-    n_effective = counts.sum() ** 2 / np.square(counts, dtype=float).sum()
+    n_effective = effective_number(counts)
     steps = np.arange(0.5, N_SAMPLED) / N_SAMPLED * counts.sum()
     ids, times = np.unique(counts.cumsum().searchsorted(steps), return_counts=True)
     weights = times * n_effective / N_SAMPLED
@@ -80,17 +85,20 @@ def _from_sums(sums: Array) -> Groups:
     return Groups(n.ravel(), means, covariances)
 
 
-def with_newcomers(groups: Groups) -> Groups:
+def with_newcomers(groups: Groups, counts: Array) -> Groups:
     """Add a copy of each group in which the last trait, the log count, is unrelated to the rest.
 
-    A newcomer's is anywhere between none and the usual.
+    The copies are for newcomers, whose count is anywhere between none and the usual. Where most ids
+    stay light, few are on their way to being heavy, so the copies' weight follows the effective
+    share of the ids.
     """
     means, covariances = groups.means.copy(), groups.covariances.copy()
+    share = (effective_number(counts) / (len(counts) + 1)) ** NEWCOMER_POWER
     half = groups.weights @ groups.means[:, -1] / 2
     covariances[:, -1] = covariances[:, :, -1] = 0
     means[:, -1], covariances[:, -1, -1] = half, half**2
     return Groups(
-        np.concatenate([(1 - NEWCOMERS) * groups.weights, NEWCOMERS * groups.weights]),
+        np.concatenate([(1 - share) * groups.weights, share * groups.weights]),
         np.concatenate([groups.means, means]),
         np.concatenate([groups.covariances, covariances]),
     )

@@ -50,10 +50,10 @@ def observe(traits: Traits, ids: Array, rated: Rated) -> tuple[Array, Array]:
 def assemble(traits: Traits, ids: Array, choices: Array, counts: Array) -> tuple[Array, Array]:
     """Put the three kinds side by side: features, choices and the count."""
     described = traits.described[rows_for(ids, traits.described)]
-    choice_noise = traits.mark_variances / np.maximum(counts, 1)
     by_features = (described[:, 1] + FLOOR) * traits.variance
-    by_ratings = np.column_stack([choice_noise + FLOOR * traits.variance, np.zeros(len(ids))])
+    by_choices = traits.mark_variances / np.maximum(counts, 1) + FLOOR * traits.variance
+    by_count = 1 / (1 + counts)  # about that of the log of a Poisson count
     return (
         np.column_stack([described[:, 0], choices, np.log1p(counts)]),
-        np.column_stack([by_features, np.where(counts, by_ratings, np.inf)]),
+        np.column_stack([by_features, np.where(counts, by_choices, np.inf), by_count]),
     )

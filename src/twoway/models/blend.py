@@ -72,3 +72,5 @@ class Blended(GibbsModel):
     def sample_proba(self, X: Table) -> Array:
         users, items = map(self.ratings_.locate, ("user", "item"), split_pairs(X))
         return self._mixed(super().sample_proba(X), users, items, "_proba")
+
+    sample_proba.__doc__ = GibbsModel.sample_proba.__doc__

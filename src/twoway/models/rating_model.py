@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from twoway.evaluation.metrics import log_likelihood
+from twoway.metrics import log_likelihood
 from twoway.models.base import Recommender
 from twoway.ratings import Ratings, as_ratings
 from twoway.ratings.ids import split_pairs

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from twoway.evaluation.metrics import SMALLEST_PROBABILITY
+from twoway.metrics import SMALLEST_PROBABILITY
 from twoway.ratings import Ratings
 from twoway.reference.notation import Array
 

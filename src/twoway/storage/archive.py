@@ -58,6 +58,23 @@ def save(model: Any, path: str | os.PathLike, *, ratings: bool = True) -> None:
 def load(path: str | os.PathLike) -> Any:
     """The model that `save` wrote to this file. Loading checks it, and never runs its contents.
 
+    Parameters
+    ----------
+    path : str or path
+        A model file, of this version of twoway or an earlier one.
+
+    Returns
+    -------
+    estimator
+        Fitted, with the parameters that it was saved with.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is not a model, is damaged, or is from a newer version.
+
+    Examples
+    --------
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     twoway.ItemFrequency().fit(twoway.datasets.house()).save(f"{folder}/house.npz")

@@ -1,4 +1,4 @@
-"""Write the version-1 model files and their predictions: `python tests/storage/make_version1.py`.
+"""Write the version-2 model files and their predictions: `python tests/storage/make_version2.py`.
 
 They stand for files that users have saved, so after a release they must never be written again.
 """
@@ -13,19 +13,22 @@ import pandas as pd
 
 import twoway
 
-FOLDER = Path(__file__).with_name("version1")
+FOLDER = Path(__file__).with_name("version2")
 PAIRS = [["user 0", 0], ["user 3", 5], ["user 7", 2], ["nobody", 1], ["user 1", 99]]
 
 
 def main():
     rng = np.random.default_rng(0)
-    stars = np.where(np.add.outer(range(8), range(6)) % 2, 4.0, 1.0) + rng.integers(2, size=(8, 6))
+    stars = np.where(np.add.outer(range(16), range(6)) % 2, 4.0, 1.0) + rng.integers(
+        2, size=(16, 6)
+    )
     stars[rng.random(stars.shape) < 0.2] = np.nan
-    ratings = twoway.Ratings.from_matrix(stars, [f"user {n}" for n in range(8)], threshold=4)
-    ratings = replace(ratings, user_info=pd.DataFrame({"party": ["A", "B"] * 4}, ratings.user_ids))
+    ratings = twoway.Ratings.from_matrix(stars, [f"user {n}" for n in range(16)], threshold=4)
+    ratings = replace(ratings, user_info=pd.DataFrame({"party": ["A", "B"] * 8}, ratings.user_ids))
     short = {"n_chains": 1, "n_burn_in": 20, "n_samples": 20, "max_kept": 4, "random_state": 0}
     models = [
-        twoway.TwoWay(2, 2, **short),
+        twoway.TwoWayFactors(2, user_features="party", random_state=0),
+        twoway.TwoWay(2, 2, logistic_weight=0.5, **short),
         twoway.UserURP.as_published(2, hellinger_tol=None, **short),
         twoway.VariationalURP(2, random_state=0),
         twoway.Offsets(),
@@ -36,9 +39,10 @@ def main():
     warnings.simplefilter("ignore")
     for model in models:
         if isinstance(model, twoway.IterativeMixture):
-            predict = model.fit(ratings.take(ratings.values == 1).pairs).predict_selection
+            model = model.fit(ratings.take(ratings.values == 1).pairs).fold_in([("user 7", 6)])
         else:
-            predict = model.fit(ratings).predict_rating
+            model = model.fit(ratings).fold_in([("user 7", 6, "yes")])
+        predict = getattr(model, "predict_rating", None) or model.predict_selection
         model.save(FOLDER / f"{type(model).__name__}.npz")
         expected[type(model).__name__] = predict(PAIRS).round(8).tolist()
     lines = [

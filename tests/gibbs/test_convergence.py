@@ -1,9 +1,13 @@
-"""The default run is long enough. The other modules fit the Commons of 1997 and MovieLens."""
+"""`TwoWay`'s default run is long enough. A ConvergenceWarning is an error in every test."""
 
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 
-from twoway import datasets, read_ratings
+from twoway import TwoWay, datasets, read_ratings
+
+
+def fit(ratings, **options):
+    return TwoWay(n_jobs=1, random_state=0, **options).fit(ratings)
 
 
 @pytest.fixture
@@ -22,12 +26,12 @@ def senate_109(data_file):
 
 
 @pytest.mark.parametrize("name", ["senate", "house", "senate_109", "commons_2001", "bids"])
-def test_the_defaults_converge(request, fit, name):
+def test_the_defaults_converge(request, name):
     assert fit(request.getfixturevalue(name)).convergence_.converged
 
 
 @pytest.mark.parametrize("start", ["spectral", "random"])
-def test_a_short_run_says_what_to_change(senate, fit, start):
+def test_a_short_run_says_what_to_change(senate, start):
     with pytest.warns(ConvergenceWarning, match="too short.*Raise n_burn_in.*n_samples"):
         model = fit(senate, start=start, n_burn_in=0, n_samples=4)
     assert not model.convergence_.converged
