@@ -156,12 +156,10 @@ def test_ids_that_are_known_only_by_features_get_lists_and_neighbours(tmp_path):
 
 
 @tasteful
-def test_a_saved_model_gives_the_same_lists_even_without_its_ratings(name, tmp_path):
+def test_a_saved_model_gives_the_same_lists(name, tmp_path):
     model = fitted(name).fold_in([*ANN, (1, "new", 1)])
-    copies = [pickle.loads(pickle.dumps(model))]
-    for ratings in True, False:
-        model.save(tmp_path / "model.npz", ratings=ratings)
-        copies.append(twoway.load(tmp_path / "model.npz"))
+    model.save(tmp_path / "model.npz")
+    copies = pickle.loads(pickle.dumps(model)), twoway.load(tmp_path / "model.npz")
     for ask in (
         lambda m: m.recommend([0, "ann"], exclude_seen=False),
         lambda m: m.similar_users("ann"),
@@ -169,6 +167,23 @@ def test_a_saved_model_gives_the_same_lists_even_without_its_ratings(name, tmp_p
     ):
         for each in copies:
             assert_frame_equal(ask(each), ask(model), check_exact=True)
+
+
+def test_a_file_without_ratings_knows_a_users_genre_but_not_her_picks(tmp_path):
+    def share_read_back(model):
+        picks = model._picks
+        fits = picks.users(np.arange(240)).vectors @ picks.learned.regression.directions.T
+        guesses = pd.DataFrame(fits).stack().groupby(level=0, group_keys=False).nlargest(14)
+        return guesses.index.isin(list(zip(TABLE.user, TABLE.item, strict=True))).mean()
+
+    fitted("TwoWay").save(tmp_path / "bare.npz", ratings=False)
+    twoway.load(tmp_path / "bare.npz").save(tmp_path / "bare.npz", ratings=False)
+    bare = twoway.load(tmp_path / "bare.npz")
+    lists = bare.recommend(range(240), 5, exclude_seen=False)
+    assert np.mean(lists.user % 4 == lists.item % 4) > 0.95
+    assert len(bare.similar_users(0)) == 10
+    assert share_read_back(bare) < 0.6  # knowing her genre alone gives 0.42
+    assert share_read_back(fitted("TwoWay")) > 0.99
 
 
 @pytest.mark.parametrize("name", ["TwoWay", "UserURP", "VariationalURP"])

@@ -29,18 +29,19 @@ class Learned(NamedTuple):
 
     regression: Regression
     mean_worth: float  # of the ratings at the fit; a rating above it is a like
-    users: Vectors | None = None  # only where the ratings, from which they follow, are left out
+    users: Vectors | None = None  # a coarse summary, only where the ratings are left out
 
     def check(self, ratings: Ratings) -> None:
         """Refuse arrays from a file that do not fit these ratings, or each other."""
         model, (n_fitted, rank) = self.regression, self.regression.directions.shape
+        n_users = ratings.n_users
         shapes = [
             (model.variances, (rank,)),
             (model.scales, (min(n_fitted, ratings.n_items),)),
             (model.gains, (n_fitted,)),
             (model.counts, (ratings.n_items,)),
             (model.changes, (len(model.changed_items), rank)),
-            *zip(self.users or (), [(ratings.n_users, rank), (ratings.n_users,)], strict=False),
+            *zip(self.users or (), [(n_users, _coarse_rank(rank)), (n_users,)], strict=False),
         ]
         if any(array.shape != shape for array, shape in shapes):
             raise ValueError("its picks do not fit the rest")
@@ -97,10 +98,10 @@ class Picks:
     def users(self, codes: Array, rank: int = MAX_RANK) -> Vectors:
         """These users' vectors and counts. The code -1 is a stranger, who has no picks."""
         if (stored := self.learned.users) is not None:
+            vectors = np.zeros((len(codes), len(self.learned.regression.variances)), np.float32)
+            vectors[:, : stored.vectors.shape[1]] = stored.vectors[codes]
             is_known = codes >= 0
-            return Vectors(
-                stored.vectors[codes, :rank] * is_known[:, None], stored.counts[codes] * is_known
-            )
+            return Vectors(vectors[:, :rank] * is_known[:, None], stored.counts[codes] * is_known)
         ratings, theirs = self.ratings, self.ratings.rows_of("user", codes)
         row, at = rows_of(theirs.users, codes)
         counts, weights = np.bincount(row, minlength=len(codes)), np.ones(len(row))
@@ -116,8 +117,9 @@ class Picks:
         return self.learned.regression.chances(*self.users(users))
 
     def standing_alone(self) -> "Picks":
-        """The same picks, with the users' vectors stored so that the ratings can be left out."""
-        everyone = self.users(np.arange(self.ratings.n_users))
+        """These picks for a file without the ratings, with only a coarse summary of each user."""
+        rank = _coarse_rank(len(self.learned.regression.variances))
+        everyone = self.users(np.arange(self.ratings.n_users), rank)
         return Picks(self.ratings, self.learned._replace(users=everyone))
 
     def outlines(self, side: str) -> Outlines:
@@ -138,6 +140,11 @@ class Picks:
         vectors = model.item_vectors(np.arange(self.ratings.n_items), BROAD_RANK)
         moments = vectors / np.sqrt(model.variances[:BROAD_RANK] * float(n_users))
         return Outlines(moments, model.counts, n_users, model.lift)
+
+
+def _coarse_rank(rank: int) -> int:
+    """So few components that they show the kinds of item that a user picks, and not the items."""
+    return min(max(rank // 16, 1), 8)
 
 
 def picked_by(ratings: Ratings, users: Array) -> tuple[Array, Array]:

@@ -341,8 +341,9 @@ class Recommender(BaseEstimator):
         path : str or path
             The file. If the save fails, an older file of that name is left whole.
         ratings : bool, default True
-            Whether the file holds who rated what. Without that a model predicts and ranks as
-            before, but cannot fold in or leave out seen items.
+            Whether the file holds who rated what. Without that a model predicts as before, but
+            cannot fold in or leave out seen items. It keeps only a coarse summary of what each
+            user picks, so her lists and neighbours are less personal.
 
         Examples
         --------
@@ -355,7 +356,7 @@ class Recommender(BaseEstimator):
         archive.save(self if ratings else self._standing_alone(), path, ratings=ratings)
 
     def _standing_alone(self) -> Self:
-        """This model, holding whatever it would otherwise work out from its ratings."""
+        """This model, with a summary of what it would otherwise work out from its ratings."""
         return self
 
     def _codes(self, users: Any, items: Any) -> tuple[Array, Array]:
