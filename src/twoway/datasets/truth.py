@@ -14,8 +14,24 @@ CHANCE = "P(1 | group {})"
 
 
 class Truth(NamedTuple):
-    groups: Array  # [user]: her column of `chances`
-    chances: Array  # [item, user group]: P(r = 1). The last row and column are for unknown ids.
+    """What a `TrueModel` keeps of a simulated data set.
+
+    Attributes
+    ----------
+    groups : ndarray
+        Each user's column of `chances`.
+    chances : ndarray
+        P(r = 1) by item and user group. The last row and column are for unknown ids.
+
+    Examples
+    --------
+    >>> truth = Truth(groups=np.array([1, 0]), chances=np.array([[0.9, 0.2]]))
+    >>> truth.chances[0, truth.groups]
+    array([0.2, 0.9])
+    """
+
+    groups: Array
+    chances: Array
 
 
 class TrueModel(RatingModel):

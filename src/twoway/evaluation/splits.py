@@ -213,11 +213,49 @@ class ColdStartSplit(BaseCrossValidator):
         self.known = known
         self.random_state = random_state
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
+        """The number of splits.
+
+        Parameters
+        ----------
+        X, y, groups : object
+            Unused, but scikit-learn passes them.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> ColdStartSplit(5).get_n_splits()
+        5
+        """
         return check_count("n_splits", self.n_splits)
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
-        """The positions in X of each split's training rows and test rows."""
+    def split(
+        self, X: Table | Ratings, y: object = None, groups: object = None
+    ) -> Iterator[tuple[Array, Array]]:
+        """Make some users and items new, afresh for each split.
+
+        Parameters
+        ----------
+        X : table of (user, item), or Ratings
+        y, groups : object
+            Unused, but scikit-learn passes them.
+
+        Yields
+        ------
+        train, test : ndarray
+            The positions of the rows in X.
+
+        Examples
+        --------
+        >>> import twoway
+        >>> pairs = twoway.datasets.senate().pairs
+        >>> train, test = next(ColdStartSplit(random_state=0).split(pairs))
+        >>> len(train) + len(test) == len(pairs)
+        True
+        """
         (users, user_ids), (items, item_ids) = map(code_ids, split_pairs(X), ("user", "item"))
         rng = make_rng(self.random_state)
         wanted = self.new_users, self.new_items

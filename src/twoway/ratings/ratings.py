@@ -32,6 +32,24 @@ class Ratings:
 
     Make one with `read_ratings`, `from_arrays`, `from_frame` or `from_matrix`.
 
+    Attributes
+    ----------
+    users, items, values : ndarray
+        Each rating's position in `user_ids`, `item_ids` and `classes`.
+    user_ids, item_ids : Index
+    classes, labels : ndarray, tuple
+        The rating values, and each as the source wrote it.
+    worth : ndarray or None
+        Each class's place on the scale, if they have an order.
+    threshold, spellings : float or None, dict
+        How the source's values became classes. A spelling's class is -1 if it is not rated.
+    is_selections : bool
+        Whether these are clicks or purchases, which have one class and whose repeats count.
+    user_info, item_info : DataFrame or None
+        Indexed by id.
+    notes : tuple of str
+        What was left out.
+
     Examples
     --------
     >>> Ratings.from_frame([("ann", "x", "aye"), ("ann", "y", "no"), ("bob", "x", "aye")])
@@ -39,20 +57,20 @@ class Ratings:
       no: 33.3%, aye: 66.7%
     """
 
-    users: NDArray[np.int32]  # positions in user_ids
-    items: NDArray[np.int32]  # positions in item_ids
-    values: NDArray[np.uint8]  # positions in classes
+    users: NDArray[np.int32]
+    items: NDArray[np.int32]
+    values: NDArray[np.uint8]
     user_ids: pd.Index
     item_ids: pd.Index
     classes: NDArray[Any]
-    worth: NDArray[np.float64] | None = None  # of each class; None if they have no order
-    labels: tuple[str, ...] = ()  # each class as the source wrote it
+    worth: NDArray[np.float64] | None = None
+    labels: tuple[str, ...] = ()
     threshold: float | None = None
-    spellings: dict[str, int] = field(default_factory=dict)  # source value -> class; -1: unrated
-    is_selections: bool = False  # clicks or purchases: one class, and repeats count
-    user_info: pd.DataFrame | None = None  # indexed by id
+    spellings: dict[str, int] = field(default_factory=dict)
+    is_selections: bool = False
+    user_info: pd.DataFrame | None = None
     item_info: pd.DataFrame | None = None
-    notes: tuple[str, ...] = ()  # what was left out
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def from_arrays(
