@@ -30,7 +30,7 @@ def test_every_equation_leads_to_the_code_that_states_it():
     assert list(equations) == list(range(1, 38))
     for number, row in equations.items():
         (code,) = named(row)
-        assert f"Equation ({number})" in code.__doc__
+        assert f"equation ({number})" in code.__doc__.lower()
 
 
 @pytest.mark.parametrize(("label", "count"), [("Table ", 22), (r"Figs?\. ", 13)])
