@@ -135,8 +135,16 @@ def test_each_value_has_an_interval_of_its_own():
     model = fit()
     for value, chances in enumerate(model.predict_proba(PAIRS).T):
         lower, upper = model.predict_interval(PAIRS, 0.95, of=value).T
-        assert ((lower < chances) & (chances < upper)).all()
+        assert ((lower <= chances) & (chances <= upper)).all()
+        assert np.mean((lower < chances) & (chances < upper)) > 0.99
         assert np.mean(upper - lower) < 0.6
+
+
+def test_a_tuple_can_be_an_id():
+    model = fit(ROWS.assign(user=[(user, "x") for user in ROWS.user]))
+    assert model.recommend((1, "x")).equals(model.recommend([(1, "x")]).drop(columns="user"))
+    assert model.positions(right=(1, "x")).position.iloc[1] > 0
+    assert len(model.next_questions((99, "x"))) == 3
 
 
 def test_no_pairs_get_no_intervals_and_no_draws():

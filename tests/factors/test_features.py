@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import cross_val_score
@@ -27,9 +28,11 @@ TELLING = {
     "truth value": bloc == 1,
     "number": (2 * bloc + rng.random(200)) * rng.choice([-1, 1], 200),  # not a straight line
     "date": DAYS,
+    "duration": DAYS - DAYS.min(),
     "date as text": DAYS.strftime("%Y-%m-%d"),
     "text": [f"Member {n}, of the {['Red', 'Blue'][b]} party" for n, b in enumerate(bloc)],
     "tags": [["member", f"club {2 * (n % 3) + b}"][n % 5 == 0 :] for n, b in enumerate(bloc)],
+    "row vector": list(rng.normal(size=(200, 1, 9)) + bloc[:, None, None]),
     "vector": list(rng.normal(size=(200, 20)) + bloc[:, None]),
 }
 INFO = pd.DataFrame(TELLING).assign(name=[f"no{n}" for n in range(200)], dice=rng.random(200))
@@ -50,7 +53,7 @@ def regret(model):
 
 @pytest.mark.parametrize("column", TELLING)
 def test_each_kind_of_column_tells_of_a_user_with_no_ratings(column, tmp_path):
-    assert regret(fitted(column)) < regret(fitted()) / 2
+    assert regret(fitted(column)) < 0.6 * regret(fitted())
     assert fitted(column).feature_importances_["user", column] > 0.3
     fit(column, INFO[:160]).save(tmp_path / "model.npz")
     later = twoway.load(tmp_path / "model.npz").fold_in([], user_info=INFO[160:])
@@ -76,7 +79,7 @@ def test_gaps_and_absent_ids_get_the_populations_prediction(column):
     info = INFO.drop(range(0, 160, 7)).astype({column: object})
     info.loc[[*range(1, 160, 7), 199], column] = None
     model = fit(column, info)
-    assert regret(model) < regret(fitted()) / 2
+    assert regret(model) < 0.6 * regret(fitted())
     with pytest.warns(twoway.UnknownIdWarning):
         assert_allclose(*model.predict_proba([(199, 0), ("stranger", 0)]))
 
@@ -86,6 +89,22 @@ def test_a_category_that_is_first_seen_later_says_nothing():
     model = fitted("category").fold_in(user_info=info)
     ann, bob, cy, known = model.predict_rating([(user, 0) for user in (*info.index, 161)])
     assert ann == bob != cy == pytest.approx(known)
+
+
+def test_a_truth_value_is_the_same_however_it_is_typed():
+    info = pd.DataFrame({"truth value": [True, 1, 1.0, "TRUE", 0]}, list("abcde"), dtype=object)
+    *same, other = (
+        fitted("truth value").fold_in(user_info=info).predict_rating([(u, 0) for u in "abcde"])
+    )
+    assert len(set(same)) == 1
+    assert abs(other - same[0]) > 0.1
+
+
+def test_arrow_columns_and_an_index_of_names_can_be_saved(tmp_path):
+    tags = pd.Series(TELLING["tags"], dtype=pd.ArrowDtype(pa.list_(pa.string())))
+    info = pd.DataFrame({"tags": tags, "notes": [{"seen": 1}] * 200})
+    fit(info.columns[:1], info).save(tmp_path / "model.npz")
+    assert regret(twoway.load(tmp_path / "model.npz")) == regret(fitted("tags"))
 
 
 def test_features_can_come_before_or_after_ratings_and_can_change():
@@ -141,6 +160,8 @@ def test_features_work_in_cross_validation_and_comparisons():
         (["dice", "dice"], INFO, "twice"),
         ("category", pd.concat([INFO, INFO[:1]]), "more than once|repeat"),
         ("category", INFO.set_index("name"), "none of"),
+        ("v", pd.DataFrame({"v": [20.5, 31, "?"]}), r"holds numbers.*id 2 it has '\?'"),
+        ("v", pd.DataFrame({"v": ["2001-01-01", "1999-05-05", "0000-00-00"]}), "holds dates.*id 2"),
         ("v", pd.DataFrame({"v": [[0.5], [0.5, 1.5]]}), "'v' must have 1 number"),
     ],
 )

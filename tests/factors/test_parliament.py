@@ -69,6 +69,11 @@ def test_a_bad_argument_is_named(options):
         TwoWayFactors(1).fit(twoway.datasets.house()).positions(**options)
 
 
+def test_two_members_have_no_positions():
+    with pytest.raises(ValueError, match="three users"):
+        TwoWayFactors(1).fit([("a", 1, 0), ("b", 2, 1)]).positions()
+
+
 def test_the_interval_of_a_tally_covers_held_out_roll_calls():
     split = twoway.cold_start_split(twoway.datasets.senate(), 0, 120, known=3, random_state=0)
     model, test = TwoWayFactors(random_state=0).fit(split.train), split.test

@@ -91,7 +91,8 @@ def test_a_loaded_model_answers_as_the_saved_one(model, again):
 
     bare = again(model, ratings=False)
     assert len(bare.ratings_) == 0 < len(model.ratings_)
-    np.testing.assert_allclose(predictions(bare), predictions(model), rtol=1e-12)
+    if not getattr(model, "regression_weight_", 0):  # which needs each user's own selections
+        np.testing.assert_allclose(predictions(bare), predictions(model), rtol=1e-12)
     assert len(bare.recommend(USER, 3, exclude_seen=False)) == 3
     with pytest.raises(ValueError, match="saved without"):
         bare.fold_in(rows)

@@ -13,6 +13,7 @@ from twoway.reference.notation import Array
 
 N_KNOTS = 4, 16, 64  # the splines come in three widths: trends, eras and single days
 N_QUANTILES = 257
+EPOCH, DAY = pd.Timestamp(0, tz="UTC").as_unit("s"), 86_400
 WORD = re.compile(r"\w+")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -38,7 +39,7 @@ class Encoding(NamedTuple):
         cells = column[column.notna()]
         kind, landmarks = kind_of(cells), np.empty(0)
         if kind == Kind.VECTORS:
-            landmarks = _vectors(cells, len(cells.iloc[0])).mean(axis=0)
+            landmarks = _vectors(cells, np.size(cells.iloc[0])).mean(axis=0)
         elif kind != Kind.WORDS and len(known := _numbers(cells, kind).dropna()):
             landmarks = np.quantile(known, np.linspace(0, 1, N_QUANTILES), method="nearest")
         raw = _all_terms(column, kind, landmarks)
@@ -67,14 +68,17 @@ def kind_of(cells: pd.Series) -> Kind:
     if isinstance(cells.dtype, pd.CategoricalDtype) or not len(cells):
         return Kind.WORDS
     inferred = pd.api.types.infer_dtype(cells)
-    if inferred in ("integer", "floating", "mixed-integer-float", "decimal"):
+    if inferred in ("integer", "floating", "decimal", "timedelta", "timedelta64"):
         return Kind.NUMBERS
-    if inferred in ("datetime64", "datetime", "date") or (
-        inferred == "string" and all(map(ISO_DATE.match, cells))
-    ):
+    if inferred in ("datetime64", "datetime", "date"):
+        return Kind.DATES
+    # A stray cell must not turn a column into words unnoticed, so most cells decide.
+    if inferred.startswith("mixed") and np.mean([isinstance(c, Real) for c in cells]) > 0.5:
+        return Kind.NUMBERS
+    if inferred == "string" and np.mean([bool(ISO_DATE.match(c)) for c in cells.tolist()]) > 0.5:
         return Kind.DATES
     if all(pd.api.types.is_list_like(cell, allow_sets=False) for cell in cells):
-        entries = [next(iter(cell), None) for cell in cells]
+        entries = [next(np.array(cell, object).flat, None) for cell in cells]
         if all(isinstance(entry, Real) for entry in entries):
             # Lists of whole numbers are tags, unless they are all equally long.
             if not all(isinstance(entry, Integral) for entry in entries):
@@ -101,13 +105,14 @@ def _all_terms(column: pd.Series, kind: Kind, landmarks: Array) -> sparse.csr_ar
 def _words(cell: Any) -> list[str]:
     """A cell's tags, or else the whole cell and each word of it."""
     if isinstance(cell, str):
-        text = cell.strip().casefold()
-        return [text, *WORD.findall(text)] if text else []
-    tags = cell if pd.api.types.is_list_like(cell) else [cell]
-    return [
-        str(int(t) if isinstance(t, float) and t.is_integer() else t).strip().casefold()
-        for t in tags
-    ]
+        return [text, *WORD.findall(text)] if (text := _spelling(cell)) else []
+    return list(map(_spelling, cell if pd.api.types.is_list_like(cell) else [cell]))
+
+
+def _spelling(tag: object) -> str:
+    """One text for True, "true", 1 and 1.0."""
+    text = str(int(tag) if isinstance(tag, float) and tag.is_integer() else tag).strip().casefold()
+    return {"false": "0", "true": "1"}.get(text, text)
 
 
 def _hashed(cells: pd.Series) -> sparse.csr_array:
@@ -122,17 +127,21 @@ def _hashed(cells: pd.Series) -> sparse.csr_array:
 
 
 def _numbers(cells: pd.Series, kind: Kind) -> pd.Series:
-    """Numbers, or dates as days. An empty text or an infinity is a gap."""
-    try:
-        if kind == Kind.DATES:
-            dates = pd.to_datetime(cells.astype(object), utc=True, format="ISO8601")
-            return (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-        return pd.to_numeric(cells).astype(float).replace([np.inf, -np.inf], np.nan)
-    except (TypeError, ValueError) as error:
-        cause = str(error).split(". ")[0]
-        raise ValueError(
-            f"The feature {cells.name!r} holds {kind.name.lower()}: {cause}."
-        ) from None
+    """Numbers, or dates and durations as days. An empty text or an infinity is a gap."""
+    if kind == Kind.DATES:
+        dates = pd.to_datetime(cells.astype(str), utc=True, format="ISO8601", errors="coerce")
+        numbers = (dates.dt.as_unit("s") - EPOCH).dt.total_seconds() / DAY
+    elif pd.api.types.infer_dtype(cells).startswith("timedelta"):
+        numbers = pd.to_timedelta(cells).dt.total_seconds() / DAY
+    else:
+        numbers = pd.to_numeric(cells, errors="coerce").astype(float)
+    for id_, cell in cells[numbers.isna()].items():
+        if str(cell).strip():
+            raise ValueError(
+                f"The feature {cells.name!r} holds {kind.name.lower()}, but for the id {id_!r} it"
+                f" has {cell!r}. Correct that cell, or leave it empty."
+            )
+    return numbers.replace([np.inf, -np.inf], np.nan)
 
 
 def _splines(numbers: Array, quantiles: Array) -> sparse.csr_array:
@@ -148,6 +157,10 @@ def _splines(numbers: Array, quantiles: Array) -> sparse.csr_array:
 
 
 def _vectors(cells: pd.Series, length: int) -> Array:
-    if not all(pd.api.types.is_list_like(cell) and len(cell) == length for cell in cells):
-        raise ValueError(f"Each vector of the feature {cells.name!r} must have {length} numbers.")
+    for id_, cell in cells.items():
+        if np.size(cell) != length:
+            raise ValueError(
+                f"Each vector of the feature {cells.name!r} must have {length} numbers, but that of"
+                f" the id {id_!r} has {np.size(cell)}."
+            )
     return np.nan_to_num(np.array(cells.tolist(), float).reshape(-1, length), posinf=0, neginf=0)

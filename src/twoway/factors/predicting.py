@@ -58,7 +58,10 @@ def level_proba(log_odds: Array, variances: Array | float, cuts: Array, levels: 
 def intervals(
     model: Factors, users: Array, items: Array, values: Array, tail: float, steps: ModuleType
 ) -> Array:
-    """Quantiles of Σ_r P(r | η) values[r], as [pair, lower and upper]."""
+    """Quantiles of Σ_r P(r | η) values[r], as [pair, lower and upper].
+
+    Near 0 or 1 a mean can lie beyond them, and then they stretch to hold the prediction.
+    """
     bounds, rises = np.empty((len(users), 2)), np.diff(values[model.levels.argsort()])
     for some, own, other in _runs(model, users, items):
         if rises.min() < 0 < rises.max():  # the chance of a middle value first rises with η
@@ -68,7 +71,10 @@ def intervals(
             log_odds = _log_odds(own, other, model.users.size, steps)
             ends = np.column_stack([log_odds.quantile(tail), log_odds.quantile(1 - tail)])
             bounds[some] = np.sort(level_proba(ends, 0, model.cuts, model.levels) @ values)
-    return bounds
+    predicted = proba(model, users, items, steps) @ values
+    return np.column_stack(
+        [np.minimum(bounds[:, 0], predicted), np.maximum(bounds[:, 1], predicted)]
+    )
 
 
 def draw_vectors(side: Side, ids: Array, n_draws: int, rng: Generator) -> Array:

@@ -224,7 +224,7 @@ class Recommender(BaseEstimator):
         ([1, 3], ['item', 'probability', 'score'])
         """
         check_count("n", n)
-        ratings, many = self.ratings_, pd.api.types.is_list_like(user)
+        ratings, many = self.ratings_, self._is_several("user", user)
         check_choice("by", by, ["score"] if ratings.is_selections else ["score", "rating"])
         if exclude_seen and not len(ratings):
             raise ValueError(
@@ -244,6 +244,12 @@ class Recommender(BaseEstimator):
             owners = {"user": asked[first + rows]} if many else {}
             frames.append(pd.DataFrame({**owners, "item": ratings.item_ids[best], **values}))
         return pd.concat(frames, ignore_index=True)
+
+    def _is_several(self, side: str, ids: Ids) -> bool:
+        """A tuple is one id if the model knows it as one."""
+        if isinstance(ids, tuple) and self.ratings_.locate(side, [ids])[0] >= 0:
+            return False
+        return pd.api.types.is_list_like(ids)
 
     def _offered(self, items: Ids, exclude: Ids) -> Array:
         """Which items may be listed."""

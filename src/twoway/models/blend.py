@@ -24,6 +24,11 @@ class Blended(GibbsModel):
     _layouts: ClassVar = GibbsModel._layouts | {"blend": BLEND}
 
     def _fit_parts(self, ratings: Ratings) -> dict[str, Any]:
+        if self.logistic_weight and ratings.worth is None and len(ratings.classes) > 2:
+            raise ValueError(
+                "logistic_weight needs ordered ratings. Leave it at 0, or list the values from"
+                " worst to best in order= when you make the Ratings."
+            )
         parts, blend = super()._fit_parts(ratings), None
         if self.logistic_weight:
             run = {name: getattr(self, name) for name in ("n_jobs", "random_state", "progress")}

@@ -253,13 +253,16 @@ class TwoWayFactors(ShowsGroups, BayesianModel, AsksQuestions):
         check_choice("side", side, SIDES)
         ratings = self.ratings_
         check_count("n_dimensions", n_dimensions, most=min(2, self._fitted.users.size - 2))
-        anchors = ratings.locate("user", names := listed(right))
+        names = listed(right) if right is None or self._is_several("user", right) else [right]
+        anchors = ratings.locate("user", names)
         if (anchors < 0).any():
             stranger = names[anchors.argmin()]
             hint = ids_named(ratings, "user", stranger)
             raise ValueError(f"right lists {stranger!r}, who is unknown.{hint}")
         if not len(ratings):
             raise ValueError("positions needs the ratings, and this model was saved without them.")
+        if min(map(np.count_nonzero, self._rating_counts())) < 3:
+            raise ValueError("positions needs at least three users and three items with ratings.")
         model, at, fitted = self._fitted, SIDES.index(side), self._as_fitted()
         axes = positions.find_axes(model, ratings.n_users, n_dimensions, anchors)[at]
         places = positions.find_places(model, at, len(self._ids(side)), axes)
@@ -395,8 +398,8 @@ def _features(ratings: Ratings, side: str, columns: Columns) -> pd.DataFrame:
         return pd.DataFrame(index=range(getattr(ratings, f"n_{side}s")))
     if info is None:
         raise ValueError(
-            f"{side}_features names {names}, but there is no {side}_info. Pass it to fit, as a"
-            " frame indexed by id."
+            f"{side}_features names {names}, but there is no {side}_info: a table of those"
+            " columns by id."
         )
     for name in names:
         if list(info).count(name) != 1 or names.count(name) != 1:

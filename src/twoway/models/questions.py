@@ -92,7 +92,7 @@ class AsksQuestions(RanksByPicks):
 
     def _ask(self, side: str, id_: Hashable, other: str, n: int, skip: Ids) -> pd.DataFrame:
         check_count("n", n)
-        if pd.api.types.is_list_like(id_):
+        if pd.api.types.is_list_like(id_) and not isinstance(id_, tuple):
             raise ValueError(f"{side} must be one id, not {id_!r}.")
         ratings = self.ratings_
         (code,) = ratings.locate(side, [id_])

@@ -167,9 +167,9 @@ class RatingModel(ClassifierMixin, Recommender):
                     " when you make the Ratings."
                 )
             raise ValueError(
-                f"The values {values} have no order, so there is no expected rating. Use"
-                " predict_proba, or of= for the interval of one value. If they do have an order,"
-                " give it with order= when you make the Ratings."
+                f"The values {values} have no order, so there is no expected rating and no"
+                " best item. predict_proba and predict_interval(of=) give each value's chance. If"
+                " they do have an order, give it with order= when you make the Ratings."
             )
         return self.ratings_.worth
 

@@ -36,6 +36,8 @@ def _array(dtype: str | None, contents: Any) -> np.ndarray:
 TAGS: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
     "tuple": (tuple, list, lambda *parts: parts),
     "list": (list, list, lambda *parts: list(parts)),
+    "index": (pd.Index, list, lambda *parts: list(parts)),
+    "dict": (dict, lambda x: list(x.items()), lambda *parts: dict(parts)),
     "set": (set, list, lambda *parts: set(parts)),
     "array": (np.ndarray, _array_parts, _array),
     "bytes": (bytes, lambda x: [x.hex()], bytes.fromhex),
@@ -88,6 +90,10 @@ def from_json(value: Any) -> Any:
 
 def column_to_json(column: pd.Index | pd.Series) -> dict[str, Any]:
     described = {"dtype": str(column.dtype), "name": to_json(column.name)}
+    try:
+        pd.api.types.pandas_dtype(described["dtype"])
+    except (TypeError, NotImplementedError):  # Arrow's nested types have no name that pandas reads
+        described["dtype"] = "object"
     if isinstance(column.dtype, pd.CategoricalDtype):
         categories = column_to_json(column.dtype.categories)
         described |= {"categories": categories, "ordered": column.dtype.ordered}
