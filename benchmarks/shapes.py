@@ -4,6 +4,7 @@ Each peer gets the best of a few settings on the test ratings themselves, which 
 """
 
 import os
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -83,5 +84,6 @@ def rows():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", twoway.UnknownIdWarning)
     with threadpool_limits(1):
         show(rows(), ["Either / both new", *MODELS])

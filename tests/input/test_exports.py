@@ -216,6 +216,11 @@ def test_a_code_for_no_answer_is_asked_about(code):
     assert rows(following(WIDE + "p99" + f",{code}" * 5, 0)) == RIGHT
 
 
+def test_so_it_is_in_a_long_table():
+    text = "user,item,rating\n" + "".join(f"u{n // 5},i{n % 5},{1 + n % 4}\n" for n in range(150))
+    assert following(text + "u99,i0,-99\n", 0).classes.tolist() == [1, 2, 3, 4]
+
+
 def test_a_rating_with_a_remark_is_not_called_missing():
     with pytest.raises(InputError, match="'4 stars' is not a number") as caught:
         read(BARE + "p99,Q1,4 stars\n")

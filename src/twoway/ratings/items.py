@@ -196,8 +196,11 @@ class Contents:
         )
 
 
-def refuse_fillers(values: Any, n_cells: int, options: Mapping[str, Any]) -> None:
-    """Zeros among stars, or a 99, are often just what the empty cells were filled with."""
+def refuse_fillers(values: Any, n_cells: int | None, options: Mapping[str, Any]) -> None:
+    """Zeros among stars, or a 99, are often just what the empty cells were filled with.
+
+    `n_cells` is None for a long table, which has no empty cells to fill with zeros.
+    """
     if any(options.get(name) is not None for name in ("missing", "order", "codes")):
         return
     codes, distinct = factorize(values)
@@ -211,12 +214,12 @@ def refuse_fillers(values: Any, n_cells: int, options: Mapping[str, Any]) -> Non
     if 9 in rest and not rest & {8, 10} and rest <= set(range(10)) and counts.sum() > 100:
         fillers.append(9)  # "don't know", beyond a shorter scale
     is_zero_filled = counts.sum() == n_cells or 2 * counts.get("0", 0) > counts.sum()
-    if not fillers and "0" in counts and len(counts) > 2 and is_zero_filled:
+    if n_cells and not fillers and "0" in counts and len(counts) > 2 and is_zero_filled:
         fillers = [0]
     if fillers:
-        n_filled = counts[list(map(str, fillers))].sum()
+        n_filled, named = counts[list(map(str, fillers))].sum(), " or ".join(map(str, fillers))
         raise InputError(
-            f"{n_filled:,} of the matrix's {n_cells:,} cells are {' or '.join(map(str, fillers))}.",
+            f"{n_filled:,} of the {n_cells or len(values):,} cells are {named}.",
             advice={
                 "if that means not rated": {"missing": fillers if fillers[1:] else fillers[0]},
                 "if it is a rating": {"missing": []},

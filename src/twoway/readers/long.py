@@ -11,7 +11,7 @@ import pandas as pd
 
 from twoway.ratings.columns import ROLES, as_column, find_columns, find_time, plain, role_of
 from twoway.ratings.errors import InputError
-from twoway.ratings.items import SUMMARY
+from twoway.ratings.items import SUMMARY, refuse_fillers
 from twoway.ratings.scales import GAPS, is_value, spell
 from twoway.readers.dialect import at_line, names_roles
 from twoway.readers.grid import Grid
@@ -62,6 +62,8 @@ def read(grid: Grid, roles: Sequence[str], options: Options) -> Table:
     may_be_header = options.header is None and ("rating" in (found if header else roles))
     if may_be_header and _starts_oddly(table):
         raise either_header(grid, header)
+    if table.values is not None and len(table.values) > 100:  # fewer do not show their scale
+        refuse_fillers(table.values, None, vars(options))
     return table
 
 
