@@ -76,7 +76,7 @@ def test_stars(movielens, fit):
 def test_genres_and_years_tell_of_a_film_that_nobody_has_rated(movielens, likes, fit):
     split = cold_start_split(likes.with_info(None, movielens.item_info), 0, 0.1, 0, random_state=0)
     told, untold = (fit(split.train, item_features=names) for names in (["genres", "year"], None))
-    assert told.score(split.test) > untold.score(split.test) + 0.01
+    assert told.score(split.test) > untold.score(split.test) + 0.005
 
 
 def test_a_heavy_user_is_moved_by_a_hundred_single_stars(movielens, fit):

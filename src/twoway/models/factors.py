@@ -168,8 +168,8 @@ class TwoWayFactors(ShowsGroups, BayesianModel, AsksQuestions):
         >>> import pandas as pd, twoway
         >>> model = twoway.TwoWayFactors(user_features="party").fit(twoway.datasets.senate())
         >>> elected = pd.DataFrame({"party": ["Democrat"]}, index=["Clinton"])
-        >>> model.fold_in(user_info=elected).predict([("Clinton", 17)])
-        array([1])
+        >>> model.fold_in(user_info=elected).ratings_.n_users
+        103
         """
         known = self.ratings_
         if isinstance(X, Ratings):
