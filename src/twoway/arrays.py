@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from twoway.reference.notation import Array
+from twoway.reference.notation import Array, Triplets
 
 
 def pair_keys(first: Array, second: Array) -> NDArray[np.int64]:
@@ -51,3 +51,11 @@ def best_in_each_row(scores: Array, n: int) -> tuple[Array, Array]:
     order = np.argsort(-best, axis=1, kind="stable")
     row, rank = np.nonzero(np.take_along_axis(best, order, axis=1) > -np.inf)
     return row, columns[row, order[row, rank]]
+
+
+def without_unrated(data: Triplets) -> tuple[Triplets, tuple[Array, Array]]:
+    """The ratings with only the ids that have any, and those users' and items' old codes."""
+    (users, u), (items, d) = renumber(data.u, data.N_U), renumber(data.d, data.N_D)
+    if (len(users), len(items)) == (data.N_U, data.N_D):
+        return data, (users, items)
+    return Triplets(u, d, data.r, len(users), len(items), data.N_R), (users, items)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from twoway.arrays import renumber
+from twoway.arrays import without_unrated
 from twoway.factors.choices import PSEUDO_RATINGS, as_matrix, find_marks
 from twoway.factors.features import Feature, fit_features
 from twoway.factors.groups import fit_groups, with_newcomers
@@ -45,9 +45,7 @@ def fit(
     data: Triplets, levels: Array, plan: Plan, rng: Generator, workers: Workers, tick: Callable
 ) -> Factors:
     """Fit the model. `levels` gives each class's place from worst to best."""
-    (user_ids, u), (item_ids, d) = renumber(data.u, data.N_U), renumber(data.d, data.N_D)
-    rated_ids = user_ids, item_ids  # an id with no rating has no say in the fit
-    data = Triplets(u, d, data.r, len(user_ids), len(item_ids), data.N_R)
+    data, rated_ids = without_unrated(data)  # an id with no rating has no say in the fit
     rated = by_id(data, levels)
     counts = [np.diff(side.starts) for side in rated]
     seed, streams = int(rng.integers(2**31)), rng.spawn(2)

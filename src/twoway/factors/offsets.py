@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoway.arrays import renumber
+from twoway.arrays import without_unrated
 from twoway.factors.predicting import level_proba
 from twoway.factors.vectors import N_ROUNDS, Scale, Vectors, by_id
 from twoway.factors.workers import ONE_THREAD
@@ -25,9 +25,9 @@ class OffsetModel(NamedTuple):
 
 def fit_offsets(data: Triplets, levels: Array, steps: ModuleType) -> OffsetModel:
     """Several classes may share a level, which gives one class against the rest."""
-    (user_ids, u), (item_ids, d) = renumber(data.u, data.N_U), renumber(data.d, data.N_D)
     ranks = np.arange(levels.max() + 1)
-    rated = Triplets(u, d, levels[data.r], len(user_ids), len(item_ids), len(ranks))
+    ranked = Triplets(data.u, data.d, levels[data.r], data.N_U, data.N_D, len(ranks))
+    rated, (user_ids, item_ids) = without_unrated(ranked)
     nothing = [np.empty((n, 0)) for n in (rated.N_U, rated.N_D)]
     users, items = map(Vectors, by_id(rated, ranks), nothing, nothing, [ONE_THREAD] * 2)
     scale = Scale(rated, ranks)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.utils import gen_batches
 
-from twoway.arrays import renumber
+from twoway.arrays import without_unrated
 from twoway.gibbs import population, spectra
 from twoway.gibbs.chain import Kept
 from twoway.gibbs.driver import Ticker, run_chains
@@ -22,14 +22,6 @@ from twoway.threads import threads
 IDS_AT_ONCE = 25_000  # light ids whose weights for every candidate are held at one time
 MOST_LIGHT_IDS = 3000  # to which the candidates' weights are fitted
 IDS_PER_PRODUCT = 2048  # of those, how many have their samples averaged in one product
-
-
-def without_unrated(data: Triplets) -> tuple[Triplets, tuple[Array, Array]]:
-    """The ratings with only the ids that have any, and those users' and items' old codes."""
-    (users, u), (items, d) = renumber(data.u, data.N_U), renumber(data.d, data.N_D)
-    if (len(users), len(items)) == (data.N_U, data.N_D):
-        return data, (users, items)
-    return Triplets(u, d, data.r, len(users), len(items), data.N_R), (users, items)
 
 
 def _with_unrated(side: Side, rated: Array, n_ids: int) -> Side:

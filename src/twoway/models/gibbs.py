@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator, SeedSequence
 from sklearn.exceptions import ConvergenceWarning
 
+from twoway.arrays import without_unrated
 from twoway.checks import seed_sequence
 from twoway.gibbs import fitting, newcomers, validation
 from twoway.gibbs.convergence import Convergence
@@ -174,7 +175,7 @@ class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
         data, seed = as_triplets(ratings), seed_sequence(self.random_state)
         failed = []
         # A choice of groups at which the chains do not converge gives way to the next best.
-        for plan in self._plans(fitting.without_unrated(data)[0], seed):
+        for plan in self._plans(without_unrated(data)[0], seed):
             n_sweeps = plan.n_chains * (plan.n_burn_in + plan.n_samples)
             with progress_bar(self.progress, n_sweeps, "sweep") as bar, Ticker(bar) as tick:
                 posterior = fitting.fit(data, ratings.worth, plan, seed, self.n_jobs, tick)

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.random import Generator
 from sklearn.exceptions import ConvergenceWarning
 
+from twoway.arrays import without_unrated
 from twoway.checks import check_count, check_memory, check_number, make_rng
 from twoway.gibbs import variational_em
-from twoway.gibbs.fitting import without_unrated
 from twoway.gibbs.variational_em import TINY, shares
 from twoway.models.groups import ShowsGroups
 from twoway.models.latent_groups import LatentGroups
