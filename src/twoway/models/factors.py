@@ -1,5 +1,6 @@
 """`TwoWayFactors`: the most accurate estimator, and the one that takes features."""
 
+import sys
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from types import ModuleType
@@ -414,9 +415,12 @@ def _features(ratings: Ratings, side: str, columns: Columns) -> pd.DataFrame:
 def _changed_rows(old: pd.DataFrame, new: pd.DataFrame) -> Array:
     """The rows of `new` that `old` lacks or has otherwise."""
     is_changed = np.arange(len(new)) >= len(old)
-    for before, after in zip(old.to_numpy(object).T, new.to_numpy(object).T, strict=True):
-        differs = (a is not b and repr(a) != repr(b) for a, b in zip(before, after, strict=False))
-        is_changed[: len(old)] |= np.fromiter(differs, bool, len(old))
+    columns = zip(old.to_numpy(object).T, new.to_numpy(object).T, strict=True)
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):  # or repr abridges a vector
+        for before, after in columns:
+            pairs = zip(before, after, strict=False)
+            differs = (a is not b and repr(a) != repr(b) for a, b in pairs)
+            is_changed[: len(old)] |= np.fromiter(differs, bool, len(old))
     return np.flatnonzero(is_changed)
 
 
