@@ -54,10 +54,22 @@ def test_equation_1_is_the_mean_of_the_reference_s_predictions(monkeypatch, esti
     assert_allclose(model.predict_proba(pairs), np.mean(terms, axis=0), atol=1e-6)
 
 
-def test_scattered_pairs_are_predicted_as_whole_tables_are():
-    model = quick(twoway.TwoWay).fit(*two_blocs(90, 80, density=0.3))
-    table = model.predict_proba(all_pairs(range(90), range(80))).reshape(90, 80, 2)
+@pytest.mark.parametrize("estimator", GIBBS)
+def test_scattered_pairs_are_predicted_as_whole_tables_are(estimator):
+    X, _ = two_blocs(90, 80, density=0.3)
+    model = quick(estimator).fit(X, default_rng(0).integers(3, size=len(X)))
+    table = model.predict_proba(all_pairs(range(90), range(80))).reshape(90, 80, 3)
     assert_allclose(model.predict_proba(np.c_[:80, :80]), table.diagonal().T, atol=1e-12)
+
+
+@pytest.mark.parametrize("estimator", GIBBS)
+def test_a_model_grows_no_faster_than_its_number_of_rating_values(estimator, tmp_path):
+    X, sizes = two_blocs(density=1)[0], []
+    for n_values in 10, 100:
+        model = quick(estimator, **groups(estimator, 8, 8)).fit(X, np.arange(len(X)) % n_values)
+        model.save(tmp_path / "model.npz")
+        sizes.append((tmp_path / "model.npz").stat().st_size)
+    assert sizes[1] < 10 * sizes[0]
 
 
 def test_equation_2_by_hand():

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from twoway.gibbs.plan import Plan
 from twoway.gibbs.priors import hyperpriors, initial_priors, update_priors
-from twoway.gibbs.samples import compact
+from twoway.gibbs.samples import by_group, compact, mean_table
 from twoway.gibbs.start import first_state
 from twoway.reference.notation import Array, State, Triplets
 
@@ -53,8 +53,8 @@ class Chain:
                     )
                 state = sweep(data, state, self.priors, self.rng, plan.power(done))
                 users, items, table = spec.sample(state.psi, *self.probe)
-                by_cluster = (users @ table.reshape(len(table), -1)).reshape(-1, *table.shape[1:])
-                total += items @ by_cluster
+                predicted = mean_table(users[:, None], by_group(items[:, None], table[None]))
+                total += predicted.transpose(2, 0, 1)
                 log_likelihood = np.vdot(state.n.r, np.log(state.psi.theta_R)) / len(data)
                 self.trace.append((log_likelihood, *self.priors))
                 self._keep(state)

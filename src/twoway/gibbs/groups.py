@@ -3,6 +3,7 @@
 import numpy as np
 
 from twoway.gibbs.posterior import Posterior
+from twoway.gibbs.samples import by_value, expected_rows, expected_table
 from twoway.reference.notation import Array
 
 
@@ -11,12 +12,12 @@ def draw_expectations(
 ) -> Array:
     """Σ_r P(r | u, d, ψ) values[r] in evenly spaced samples, as [sample, user, item]."""
     samples = np.arange(n_draws) * len(posterior.table) // n_draws
+    _, K, C, _ = posterior.shape
     own, other = (
-        side.drawn(ids)[:, samples].swapaxes(0, 1)
-        for side, ids in ((posterior.users, users), (posterior.items, items))
+        expected_rows(side.drawn(ids)[:, samples], n_groups, values).swapaxes(0, 1)
+        for side, ids, n_groups in ((posterior.users, users, K), (posterior.items, items, C))
     )
-    table = posterior.table[samples] @ values.astype(np.float32)
-    return own @ table @ other.swapaxes(1, 2)
+    return own @ expected_table(posterior.table[samples], values)[..., 0] @ other.swapaxes(1, 2)
 
 
 def latent_groups(
@@ -35,7 +36,7 @@ def latent_groups(
         posterior.table[samples].mean(axis=0, dtype=float),
     )
     if not grouped[0]:
-        table = np.tensordot(users, table, 1)
+        table = by_value(users, len(table))
     if not grouped[1]:
-        table = items @ table
+        table = by_value(items, len(table)).swapaxes(0, 1)
     return users, items, table

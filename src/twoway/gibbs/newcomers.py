@@ -56,7 +56,8 @@ class FoldIn:
 
         # Batches of whole users, of a bounded number of ratings in all.
         starts = np.searchsorted(theirs.u, np.arange(len(ids) + 1))
-        batch_of = starts[:-1] // max(1, 4 * CELLS // (users.scale.size * theirs.N_R))
+        S, K, _, R = posterior.shape
+        batch_of = starts[:-1] // max(1, 4 * CELLS // (S * K * R))
         parts = []
         for batch in np.split(np.arange(len(ids)), np.flatnonzero(np.diff(batch_of)) + 1):
             at = slice(starts[batch[0]], starts[batch[-1] + 1])
@@ -103,8 +104,9 @@ def sample_rows(
     V, axes = (1, (0, 1, 2, 3)) if grouped else (data.N_R, (0, 1, 3, 2))
     K = width // V
     rated, column = np.unique(data.d, return_inverse=True)
-    theta_R = posterior.as_evidence(rated)[0] * side.scale
-    theta_R = theta_R.swapaxes(1, 2).reshape(-1, data.N_R, K, V).sum(axis=3).transpose(2, 0, 1)
+    theta_R = posterior.as_evidence(rated)[0] * side.scale[:, ::V]
+    theta_R = np.broadcast_to(theta_R, (len(rated), data.N_R, S, K))
+    theta_R = theta_R.transpose(3, 0, 2, 1).reshape(K, -1, data.N_R)
     # Every rating is copied for each sample s, as one of the item (d, s) by its owner there.
     s = np.arange(S)[:, None]
     owners = ((data.u * np.intp(S) + s) * V + data.r % np.intp(V)).ravel()

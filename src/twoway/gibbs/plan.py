@@ -168,8 +168,11 @@ def default_sweeps(data: Triplets) -> int:
 
 def sample_size(n_ids: tuple[int, int], n_groups: list[int], N_R: int) -> int:
     """How many numbers one kept sample holds."""
-    K_U, width, *_ = *n_groups, n_groups[0] * N_R  # an ungrouped document's row is over (u*, r)
-    return n_ids[0] * (K_U + 1) + n_ids[1] * (width + 1) + K_U * width * N_R
+    if len(n_groups) == 1:  # an ungrouped document's row is over (u*, r)
+        (K_U,) = n_groups
+        return n_ids[0] * (K_U + 1) + n_ids[1] * (K_U * N_R + 1) + K_U**2
+    K_U, K_D = n_groups
+    return n_ids[0] * (K_U + 1) + n_ids[1] * (K_D + 1) + K_U * K_D * N_R
 
 
 def default_kept(size: int, n_groups: list[int]) -> int:

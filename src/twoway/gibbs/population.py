@@ -87,7 +87,8 @@ def log_evidence(population: Population, items: Items, ids: Array, theirs: Tripl
         (np.ones(len(theirs), np.float32), cells), (len(ids), len(rated) * R)
     )
     evidence = np.zeros((len(ids), n_candidates), np.float32)
-    per_block = max(1, 4 * CELLS // (max(population.samples[0].size, n_candidates) * R))
+    *_, S, K = items(rated[:1])[0].shape
+    per_block = max(1, 4 * CELLS // (max(S * K, n_candidates) * R))
     for first in range(0, len(rated), per_block):
         groups, audience = items(rated[first : first + per_block])
         lift = np.maximum(audience @ population.choices.T, 1e-6)

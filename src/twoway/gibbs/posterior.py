@@ -9,7 +9,15 @@ from sklearn.utils import gen_batches
 from twoway.arrays import renumber
 from twoway.gibbs import population
 from twoway.gibbs.convergence import History
-from twoway.gibbs.samples import CELLS, by_group, each_proba, mean_table
+from twoway.gibbs.samples import (
+    CELLS,
+    by_group,
+    by_value,
+    each_proba,
+    expected_rows,
+    expected_table,
+    mean_table,
+)
 from twoway.gibbs.side import Side
 from twoway.reference.notation import Array, Triplets
 
@@ -24,6 +32,12 @@ class Posterior(NamedTuple):
     table: Array  # [s, k, c, r]
     history: History
 
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        """The numbers of samples, of user groups, of item groups and of rating values."""
+        S, K, C, R = self.table.shape
+        return S, K, C, R * self.users.scale.shape[1] // K * self.items.scale.shape[1] // C
+
     def exchanged(self) -> "Posterior":
         """The same posterior with u ↔ d, so that what is written for users serves items."""
         return self._replace(users=self.items, items=self.users, table=self.table.swapaxes(1, 2))
@@ -34,7 +48,7 @@ class Posterior(NamedTuple):
         Pairs are taken in blocks of items. A block that asks for much of its part of the users x
         items table gets that part by one matrix product; any other is computed pair by pair.
         """
-        S, K, _, R = self.table.shape
+        S, K, _, R = self.shape
         table = self.table.astype(float)
         proba = np.empty((len(users), R))
         distinct, column = renumber(items, len(self.items))
@@ -48,30 +62,39 @@ class Posterior(NamedTuple):
             if 0 < len(asked) * len(groups) <= min(CELLS_PER_PAIR * len(pairs), 8 * CELLS):
                 part = [
                     mean_table(self.users[asked[some]].astype(float), groups)
-                    for some in gen_batches(len(asked), per_block * R)
+                    for some in gen_batches(len(asked), max(1, CELLS // self.users.scale.size))
                 ]
                 proba[pairs] = np.concatenate(part, axis=2)[column[pairs] - first, :, row]
                 continue
+            flat = groups.reshape(*groups.shape[:2], S * K)
             for some in np.array_split(pairs, len(pairs) // PAIRS_AT_ONCE + 1):
-                own = self.users[users[some]].reshape(-1, S * K, 1).astype(float)
-                proba[some] = (groups[column[some] - first].reshape(-1, R, S * K) @ own)[..., 0]
+                own = by_value(
+                    self.users[users[some]].reshape(len(some), self.users.scale.size), S * K
+                )
+                proba[some] = (flat[column[some] - first] @ own.astype(float)).reshape(-1, R)
         return proba / np.einsum("nr->n", proba)[:, None]
 
     def expectations(self, users: Array, class_values: Array) -> Array:
         """The expected value of these users' ratings of every item, as [user, item]."""
-        own = self.users[users]
-        table = (self.table @ class_values.astype(np.float32))[..., None]
-        # Whichever side is the smaller is multiplied by the table.
-        if len(users) < len(self.items):
-            groups = by_group(own, table.swapaxes(1, 2))
-            expected = self.items.map(lambda items: mean_table(items, groups)[:, 0].T)
-        else:
-            expected = self.items.map(lambda items: mean_table(own, by_group(items, table))[:, 0])
+        _, K, C, _ = self.shape
+        own = expected_rows(self.users[users], K, class_values)
+        table = expected_table(self.table, class_values)
+
+        def of_items(rows: Array) -> Array:
+            """Whichever side is the smaller is multiplied by the table."""
+            items = expected_rows(rows, C, class_values)
+            if len(own) < len(items):
+                return mean_table(items, by_group(own, table.swapaxes(1, 2)))[:, 0].T
+            return mean_table(own, by_group(items, table))[:, 0]
+
+        expected = self.items.map(of_items)
         return expected[:-1].T.clip(class_values.min(), class_values.max(), dtype=float, order="C")
 
     def draws(self, users: Array, items: Array) -> Iterator[Array]:
         """Joint posterior draws of P(r | u, d, ψ), as [s, pair, r], a run of pairs at a time."""
-        for draws in self._terms(users, items, self.table.astype(float)):
+        table = self.table.astype(float)
+        for own, other in self._drawn(users, items):
+            draws = each_proba(own, other, table)
             yield draws / draws.sum(axis=-1, keepdims=True)
 
     def intervals(self, users: Array, items: Array, class_values: Array, tail: float) -> Array:
@@ -80,8 +103,11 @@ class Posterior(NamedTuple):
         A light id's few draws can miss an unlikely candidate that its prediction allows for. The
         interval then stretches on that side, by as much as their mean falls short.
         """
-        table, parts = (self.table @ class_values.astype(np.float32))[..., None], []
-        for terms in self._terms(users, items, table):
+        (_, K, C, _), parts = self.shape, []
+        table = expected_table(self.table, class_values)
+        for own, other in self._drawn(users, items):
+            rows = expected_rows(own, K, class_values), expected_rows(other, C, class_values)
+            terms = each_proba(*rows, table)
             draws = np.sort(terms[..., 0].T.copy())
             quantiles = np.quantile(draws, [tail, 1 - tail], axis=1, method="weibull")
             parts.append(np.c_[quantiles.T, draws.mean(axis=1)])
@@ -90,12 +116,13 @@ class Posterior(NamedTuple):
         bounds += shift.clip([-np.inf, 0], [0, np.inf])
         return bounds.clip(class_values.min(), class_values.max())
 
-    def _terms(self, users: Array, items: Array, table: Array) -> Iterator[Array]:
-        S, K, C, R = table.shape
+    def _drawn(self, users: Array, items: Array) -> Iterator[tuple[Array, Array]]:
+        """Both sides' draws, for one run of pairs at a time."""
+        S, K, C, R = self.shape
         step = max(1, CELLS // 8 // (S * max(K, C * R)))
         for first in range(0, max(len(users), 1), step):
             some = slice(first, first + step)
-            yield each_proba(self.users.drawn(users[some]), self.items.drawn(items[some]), table)
+            yield self.users.drawn(users[some]), self.items.drawn(items[some])
 
     def as_evidence(self, items: Array) -> tuple[Array, Array]:
         """What a user's ratings of these items are judged by: their `by_group` and audiences.
@@ -126,7 +153,7 @@ class Posterior(NamedTuple):
         steps = np.arange(0.5, N_TYPICAL) / N_TYPICAL
         typical = known.samples[np.searchsorted(known.weights.cumsum(), steps)]
         groups = by_group(typical, self.table)
-        groups /= np.sqrt(groups[:, :, 0, 0].size)
+        groups /= np.sqrt(N_TYPICAL * self.shape[-1])
         hers = self.users[np.array([user])]
         squares = [
             (mean_table(self.users[np.r_[some]] - hers, groups) ** 2).sum(axis=(0, 1))

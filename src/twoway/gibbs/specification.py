@@ -1,11 +1,11 @@
 """Table 2: what sets the five models apart. Each says how it treats its users and its documents.
 
 Every model's P(r | u, d, ψ) is  Σ_k Σ_c users[u, k] items[d, c] table[k, c, r].  A treatment
-turns one side's parameters into those rows, and knows the priors that govern them.
+turns one side's parameters into those rows, and knows the priors that govern them. Where documents
+are not grouped, r moves from the table to their rows: see `samples`.
 """
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -76,13 +76,7 @@ class Ungrouped(Grouped):
         return psi.theta_R[:, ids].swapaxes(0, 1).reshape(-1, K * R)
 
     def table(self, psi: Any) -> Array:
-        return _picker(*psi.theta_R.shape[::2])
-
-
-@cache
-def _picker(K: int, R: int) -> Array:
-    """The table[k, c, r] that is 1 where c stands for (k, r), and 0 elsewhere."""
-    return np.eye(K * R).reshape(K * R, K, R).swapaxes(0, 1)
+        return np.eye(len(psi.theta_R))[..., None]
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from twoway.ratings import Ratings
 from twoway.ratings.ids import split_pairs
 from twoway.ratings.ratings import Table
 from twoway.reference.notation import Array, Triplets
-from twoway.storage.gibbs import POSTERIOR
+from twoway.storage.gibbs import POSTERIOR, with_identity_table
 from twoway.threads import threads
 
 Groups = int | Literal["validate"] | None
@@ -204,6 +204,11 @@ class GibbsModel(ShowsLatentGroups, BayesianModel, AsksQuestions):
     @classmethod
     def _group_parameters(cls) -> list[str]:
         return list(compress(("n_user_groups", "n_item_groups"), cls._grouped))
+
+    def _restore(self, ratings: Ratings, settings: dict[str, Any], parts: dict[str, Any]) -> None:
+        if not all(self._grouped):
+            parts = parts | {"fitted": with_identity_table(parts["fitted"])}
+        super()._restore(ratings, settings, parts)
 
     def _fold_in(self, ratings: Ratings, users: Array, items: Array) -> Posterior:
         fold_in = newcomers.FoldIn(

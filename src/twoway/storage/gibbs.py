@@ -7,6 +7,7 @@ import numpy as np
 from twoway.gibbs.convergence import History
 from twoway.gibbs.population import trust
 from twoway.gibbs.posterior import Posterior
+from twoway.gibbs.samples import compact
 from twoway.gibbs.side import Population, Rows, Side
 from twoway.storage.layout import Entries, Layout
 
@@ -80,6 +81,12 @@ def _from_version1(entries: Entries, parameters: dict[str, Any]) -> None:
         for name, part in ("means", samples), ("draws", draws), ("counts", counts):
             new |= {f"rows.{name}": part, f"folded_rows.{name}": part[:0]}
         entries.update({f"{side}.{name}": array for name, array in new.items()})
+
+
+def with_identity_table(one_way: Posterior) -> Posterior:
+    """Older files of the one-way models have a larger table, which picks (k, r) out of a row."""
+    S, K = len(one_way.table), min(one_way.table.shape[1:3])
+    return one_way._replace(table=compact(np.eye(K))[None, ..., None].repeat(S, axis=0))
 
 
 POSTERIOR = Layout(
