@@ -2,12 +2,13 @@
 
 
 cdef struct Beliefs:  # WIDE groups' Gaussians over (U, traits), given what has been seen so far
-    Py_ssize_t n_rows
-    Lanes* mean
-    Lanes* covariance  # [i * n_rows + j], for i ≤ j
     Lanes gain[2 * MAX_SIZE]  # Σz
     double likelihood[WIDE]
     double log_likelihood[WIDE]  # a further part, which would underflow
+    Lanes* mean
+    Lanes* covariance  # [i * n_rows + j], for i ≤ j
+    Py_ssize_t n_rows
+    Py_ssize_t unused  # keeps the next block's lanes aligned
 
 
 cdef inline void move(Beliefs* b, Py_ssize_t size, Lanes slope, Lanes curvature) noexcept nogil:
@@ -76,7 +77,7 @@ cdef void see_rating(
     cdef float* chance = scratch + 4 * K
     cdef float z[MAX_SIZE]
     cdef float spread[MAX_PACKED]  # the partner's covariance, counted as in (F2)
-    cdef Lanes by_mean, by_covariance
+    cdef Lanes by_mean, by_covariance, total
     cdef Lanes* row
     cdef Beliefs* b
     for i in range(size):
@@ -89,15 +90,16 @@ cdef void see_rating(
     for block in range(n_blocks):
         b = blocks + block
         project(b, size, z, <Lanes*>m + block, <Lanes*>variance + block)
-        at = 0
+        at, total = 0, (<Lanes*>variance)[block]
         for i in range(size):
             row = b.covariance + i * b.n_rows
-            by_mean, by_covariance = b.covariance[0], (<Lanes*>variance)[block]
+            by_mean = by_covariance = b.covariance[0]
             for j in range(i, size):
                 by_mean = by_mean + b.mean[j] * spread[at]
                 by_covariance = by_covariance + row[j] * spread[at]
                 at += 1
-            (<Lanes*>variance)[block] = by_covariance + by_mean * b.mean[i]
+            total = total + (by_covariance + by_mean * b.mean[i])
+        (<Lanes*>variance)[block] = total
     weigh_rating(K, m, variance, below, above, slope, curvature, chance)
     for block in range(n_blocks):
         for k in range(WIDE):
@@ -235,12 +237,12 @@ def infer_ids(
     all_weights = np.empty(n_ids * most, np.float32)
     all_moments = np.empty((n_ids * most, width), np.float32)
     cdef int64_t[::1] counts = all_counts
-    cdef float[::1] out_weights = all_weights, scratch = np.empty((size + 5) * K, np.float32)
+    cdef float[::1] out_weights = all_weights, scratch = blank((size + 5) * K)
     cdef float[:, ::1] out = all_moments
-    cdef float[:, :, ::1] state = np.zeros((groups.shape[0], groups.shape[1], WIDE), np.float32)
+    cdef float[:, :, ::1] state = blank(groups.shape[0], groups.shape[1], WIDE)
     cdef float[:, ::1] observations = np.empty((size, size), np.float32)
     cdef double[::1] weights = np.empty(K)
-    cdef uint8_t[::1] room = np.empty(groups.shape[0] * sizeof(Beliefs), np.uint8)
+    cdef float[::1] room = blank(groups.shape[0] * sizeof(Beliefs) // sizeof(float))
     cdef Beliefs* blocks = <Beliefs*>&room[0]
     cdef Beliefs* b
     cdef float curvature[MAX_PACKED]

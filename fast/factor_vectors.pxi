@@ -1,7 +1,13 @@
 """(F4) and (F5): one side's Gaussians, given the other's."""
 
 
+cdef enum:
+    CACHE_LINE = 16  # floats
+    CACHE = 1 << 18  # floats, about as many as stay near one core
+
+
 cdef struct Rated:
+    Py_ssize_t n_fetched  # ratings whose rows are asked for early: none if all rows fit the cache
     const int32_t* others
     const uint8_t* levels
     const float* moments  # of the other side
@@ -23,14 +29,15 @@ cdef void sum_evidence(
     cdef float target[BATCH + 3]
     cdef const float* rows[BATCH + 3]
     cdef float kappa, upper, lower, g
-    cdef Py_ssize_t i, n, n_blocks = p.n_blocks, n_mean_blocks = p.n_mean_blocks
+    cdef Py_ssize_t n_blocks = p.n_blocks, n_mean_blocks = p.n_mean_blocks
+    cdef Py_ssize_t width = n_blocks * WIDE, i, n, ahead, line
     as_multipliers(p, own, for_mean, for_square)
-    memset(curvature, 0, n_blocks * WIDE * sizeof(float))
+    memset(curvature, 0, width * sizeof(float))
     memset(pull, 0, n_mean_blocks * WIDE * sizeof(float))
     while first < last:
         n = min(last - first, BATCH)
         for i in range(n):
-            rows[i] = rated.moments + rated.others[first + i] * n_blocks * WIDE
+            rows[i] = rated.moments + rated.others[first + i] * width
             below[i] = rated.edges[rated.levels[first + i]]
             above[i] = rated.edges[rated.levels[first + i] + 1]
         for i in range(n, n + 3):  # fill up the last four
@@ -45,7 +52,11 @@ cdef void sum_evidence(
                 upper * (<float>1 - upper) + lower * (<float>1 - lower), <float>0.25 * fabsf(g)
             )
             target[i] = g + w[i] * m[i]
-        add_rows(<Lanes*>curvature, <const Lanes**>rows, w, n, n_blocks)
+        for i in range(0, n, 4):  # these rows are in the cache, so the next batch's can be fetched
+            for ahead in range(first + BATCH + i, min(first + BATCH + i + 4, rated.n_fetched)):
+                for line in range((width + CACHE_LINE - 1) // CACHE_LINE):
+                    prefetch(rated.moments + rated.others[ahead] * width + line * CACHE_LINE)
+            add_rows(<Lanes*>curvature, <const Lanes**>rows + i, w + i, 4, n_blocks)
         add_rows(<Lanes*>pull, <const Lanes**>rows, target, n, n_mean_blocks)
         first += n
 
@@ -93,35 +104,34 @@ cdef Rated checked(
         and moments.shape[1] == width
     ):
         raise ValueError("The ratings do not fit the other side's moments and the cuts.")
+    n = others.shape[0] if moments.shape[0] * width > CACHE else 0
     with cython.boundscheck(False):  # there may be no ratings
-        return Rated(&others[0], &levels[0], &moments[0, 0], &edges[0])
+        return Rated(n, &others[0], &levels[0], &moments[0, 0], &edges[0])
 
 
 def update_vectors(
     const int64_t[::1] starts, const int32_t[::1] others, const uint8_t[::1] levels,
     const float[:, ::1] other, const float[::1] edges, const float[:, ::1] own,
-    const float[:, ::1] prior_pull, const float[:, ::1] prior_precision, float[:, ::1] natural,
+    const float[:, ::1] prior_means, const float[:, ::1] prior_precision, float[:, ::1] natural,
     float step,
 ):
-    """(F4) and (F5) for each id: its new moments. `natural` is updated in place.
-
-    `prior_pull` is the prior's precision times its mean.
-    """
-    cdef Py_ssize_t n_ids = own.shape[0], size = prior_pull.shape[1] + 1
+    """(F4) and (F5) for each id: its new moments. `natural` is updated in place."""
+    cdef Py_ssize_t n_ids = own.shape[0], size = prior_means.shape[1] + 1
     cdef Packing p = packing(size, own.shape[1])
     cdef Rated rated = checked(starts, others, levels, other, edges, n_ids, own.shape[1])
     if not (
-        prior_pull.shape[0] == natural.shape[0] == n_ids and natural.shape[1] == own.shape[1]
+        prior_means.shape[0] == natural.shape[0] == n_ids and natural.shape[1] == own.shape[1]
         and prior_precision.shape[0] == prior_precision.shape[1] == size - 1
     ):
         raise ValueError("The prior does not fit the ids.")
     updated = np.zeros((n_ids, own.shape[1]), np.float32)
     cdef float[:, ::1] new = updated
-    cdef float[:, ::1] system = np.ones((own.shape[1], WIDE), np.float32)
+    cdef float[:, ::1] system = blank(own.shape[1], WIDE)
     cdef Lanes* A = <Lanes*>&system[0, 0]
     cdef float curvature[MAX_PACKED]
     cdef float pull[MAX_SIZE + PADDING]
     cdef float prior[MAX_PACKED]
+    cdef float prior_pull[MAX_SIZE]  # the precision times the mean
     cdef Py_ssize_t first = 0, n, lane, id, i, j, at, n_packed = size * (size + 1) // 2
     cdef float* row
     cdef float h
@@ -137,9 +147,13 @@ def update_vectors(
                 if lane < n:
                     sum_evidence(
                         &p, &rated, starts[id], starts[id + 1], &own[id, 0], curvature, pull)
+                    memset(prior_pull, 0, sizeof(prior_pull))
+                    for j in range(size - 1):
+                        for i in range(size - 1):
+                            prior_pull[i] += prior_means[id, j] * prior_precision[j, i]
                     for i in range(1, size):
                         h = pull[other_side(i)] - curvature[p.partner[i]]
-                        row[i] += step * (h + prior_pull[id, i - 1] - row[i])
+                        row[i] += step * (h + prior_pull[i - 1] - row[i])
                     for at in range(size, n_packed):
                         row[at] += step * (curvature[p.partner[at]] + prior[at] - row[at])
                 for at in range(n_packed):

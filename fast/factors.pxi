@@ -12,18 +12,24 @@ from libc.math cimport exp, fabsf, log, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
-# GCC and Clang do arithmetic on eight floats as on one. Other compilers get a single lane.
+from twoway.reference.moments import blank
+
+# GCC and Clang do arithmetic on eight floats as on one, and can ask for memory ahead of its use.
+# Other compilers get a single lane.
 cdef extern from *:
     """
     #if defined(__GNUC__)
     typedef float twoway_lanes __attribute__((vector_size(32), aligned(4)));
+    #define twoway_prefetch(address) __builtin_prefetch(address, 0, 2)
     #else
     typedef float twoway_lanes;
+    #define twoway_prefetch(address)
     #endif
     enum { TWOWAY_WIDE = sizeof(twoway_lanes) / sizeof(float) };
     """
     ctypedef float Lanes "twoway_lanes"
     enum: WIDE "TWOWAY_WIDE"
+    void prefetch "twoway_prefetch"(const void* address) noexcept nogil
 
 cdef enum:
     PADDING = 8  # a packed row's length is a multiple of this

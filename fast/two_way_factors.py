@@ -45,8 +45,7 @@ def update_vectors(
     step: float,
 ) -> tuple[Array, Array]:
     """(F4), (F5)"""
-    natural, precision = np.array(natural, np.float32), _single(prior_precision)
-    prior = _single(prior_means) @ precision, precision
+    natural, prior = np.array(natural, np.float32), map(_single, (prior_means, prior_precision))
     return kernels.update_vectors(*_data(rated, own, other, cuts), *prior, natural, step), natural
 
 

@@ -5,6 +5,7 @@ both the mean and the covariance of v. Its upper triangle is kept as a row, padd
 """
 
 from functools import cache
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +56,12 @@ def triangle(size: int) -> tuple[Array, Array, Array]:
     places = np.empty((size, size), int)
     places[i, j] = places[j, i] = np.arange(len(i))
     return i, j, places
+
+
+def blank(*shape: int) -> Array:
+    """Zeros in single precision that start on a line of the cache, where they are read fastest."""
+    numbers = np.zeros(prod(shape) + 16, np.float32)
+    return numbers[-numbers.ctypes.data % 64 // 4 :][: prod(shape)].reshape(shape)
 
 
 def pack(matrices: Array) -> Array:

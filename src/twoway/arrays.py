@@ -15,7 +15,8 @@ def renumber(codes: Array, n_codes: int) -> tuple[Array, Array]:
     """`np.unique` with its inverse, without sorting."""
     is_used = np.zeros(n_codes, bool)
     is_used[codes] = True
-    return np.flatnonzero(is_used), (is_used.cumsum(dtype=codes.dtype) - 1)[codes]
+    used = np.flatnonzero(is_used)
+    return used, codes.copy() if is_used.all() else (is_used.cumsum(dtype=codes.dtype) - 1)[codes]
 
 
 def rows_of(sorted_ids: Array, ids: Array) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from worlds import draw_world, some_pairs
 
 import twoway
 from twoway import Ratings, TwoWayFactors
-from twoway.factors import posterior, vectors, workers
+from twoway.factors import posterior, scale, vectors, workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::twoway.UnknownIdWarning")
 
@@ -104,7 +104,7 @@ def test_ctrl_c_leaves_the_estimator_as_it_was(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(vectors.Scale, "update", interrupt)
+    monkeypatch.setattr(scale.Scale, "update", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(T)
     assert_array_equal(model.predict_proba(PAIRS), before)

@@ -46,6 +46,11 @@ def find_marks(by_user: Rated, counts: list[Array], seed: int) -> list[Array]:
     return sides
 
 
+def sum_marks(rated: Rated, marks: Array) -> Array:
+    """For each id, the sum of the marks of what it rated."""
+    return as_matrix(rated, 1, len(marks)) @ marks
+
+
 class Ridge(NamedTuple):
     """A ridge regression on fixed columns, in which no id's own target helps to predict it."""
 

@@ -1,6 +1,6 @@
 """A whole fit, from coded ratings to `Factors`: vectors, then groups, then each id's posterior."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import repeat
 from operator import call
@@ -12,16 +12,20 @@ import pandas as pd
 from numpy.random import Generator
 
 from twoway.arrays import without_unrated
-from twoway.factors.choices import PSEUDO_RATINGS, as_matrix, find_marks
+from twoway.factors.choices import PSEUDO_RATINGS, find_marks, sum_marks
 from twoway.factors.features import Feature, fit_features
 from twoway.factors.groups import fit_groups, with_newcomers
 from twoway.factors.newcomers import with_features, without_ratings
 from twoway.factors.posterior import Factors, Mixtures, Side, Traits, rows_for
+from twoway.factors.scale import Scale
 from twoway.factors.traits import N_AXES, assemble, learn_choices, main_directions
-from twoway.factors.vectors import N_ROUNDS, Scale, Vectors, by_id, first_factors
+from twoway.factors.vectors import N_ROUNDS, Vectors, by_id, first_factors
 from twoway.factors.workers import Workers
-from twoway.reference.moments import Groups, Rated
+from twoway.reference.moments import Groups
 from twoway.reference.notation import Array, Triplets
+
+GROUPS_COST = 50  # a rating that is seen in every group takes as long as this many of the others
+ID_STEPS = 8  # and an id's traits and merging, as long as this many such ratings
 
 Described = tuple[tuple[Feature, ...], Array]
 
@@ -49,21 +53,21 @@ def fit(
     rated = by_id(data, levels)
     counts = [np.diff(side.starts) for side in rated]
     seed, streams = int(rng.integers(2**31)), rng.spawn(2)
-    starts, marks = workers.here(
+    marks, starts, scale = workers.here(
         call,
         [
-            partial(first_factors, rated[0], data.N_D, plan.n_factors, seed),
             partial(find_marks, rated[0], counts, seed),
+            partial(first_factors, rated[0], data.N_D, plan.n_factors, seed),
+            partial(Scale, data, levels),
         ],
     )
     marks = marks[::-1]  # a user's choices are marked by the items
-    sums = list(workers.here(_sum_marks, rated, marks))
+    sums = list(workers.here(sum_marks, rated, marks))
     traits = [
         np.column_stack([np.log1p(n), total / (n[:, None] + PSEUDO_RATINGS)])
         for n, total in zip(counts, sums, strict=True)
     ]
     sides = users, items = tuple(map(Vectors, rated, starts, traits, repeat(workers)))
-    scale = Scale(data, levels)
 
     for done in range(N_ROUNDS):
         if done == N_ROUNDS // 2:  # the vectors are now good enough to show what features tell
@@ -76,21 +80,20 @@ def fit(
 
     for side in sides:
         del side.natural, side.ridge  # a large fit needs the room
-    priors = workers.here(
-        _learn_prior, sides, sides[::-1], marks, sums, described, plan.n_groups, streams
-    )
+    # The users' blocks are under way while the items' prior is learned.
+    priors = map(_learn_prior, sides, sides[::-1], marks, sums, described, plan.n_groups, streams)
+    under_way = [
+        (prior, _posteriors(own, other, prior, scale.cuts, plan.steps))
+        for own, other, prior in zip(sides, sides[::-1], priors, strict=True)
+    ]
     finished = []
-    for at, prior in enumerate(list(priors)):
-        found = _posteriors(sides[at], sides[1 - at], prior, scale.cuts, plan.steps)
+    for at, (prior, parts) in enumerate(under_way):
+        found = _as_side(list(parts), prior, scale.cuts, plan.steps)
         finished.append(_with_unrated(found, rated_ids[at], rated_ids[1 - at]))
     for at, (info, ids) in enumerate(zip(plan.infos, rated_ids, strict=True)):
         finished[at] = _with_features_alone(finished[at], info, ids, scale.cuts, plan.steps)
     tick()
     return Factors(finished[0], finished[1], scale.cuts, levels, np.array(scale.history))
-
-
-def _sum_marks(rated: Rated, marks: Array) -> Array:
-    return as_matrix(rated, 1, len(marks)) @ marks
 
 
 def _learn_features(own: Vectors, other: Vectors, info: pd.DataFrame, rng: Generator) -> Described:
@@ -135,27 +138,32 @@ def _learn_prior(
     return Prior(groups, traits, metric, seen, noise)
 
 
-def _posteriors(own: Vectors, other: Vectors, prior: Prior, cuts: Array, steps: ModuleType) -> Side:
-    """Step 3 for every id, and last for a stranger."""
+def _posteriors(
+    own: Vectors, other: Vectors, prior: Prior, cuts: Array, steps: ModuleType
+) -> Iterator[Mixtures]:
+    """Step 3 for each block of ids."""
+    one_by_one = np.minimum(own.counts, steps.ONE_BY_ONE)
+    blocks = own.workers.blocks(own.rated, own.counts + GROUPS_COST * (one_by_one + ID_STEPS))
     moments, seen, noise = (
-        [array[block.ids] for block in own.blocks]
+        own.workers.send([array[block.ids] for block in blocks])
         for array in (own.moments, prior.seen, prior.noise)
     )
     results = own.workers.anywhere(
         steps.posteriors,
-        [block.rated for block in own.blocks],
+        [block.rated for block in blocks],
         moments,
-        repeat(*own.workers.send([other.moments])),
+        repeat(own.workers.share(other.moments)),
         repeat(cuts),
         repeat(prior.groups),
         seen,
         noise,
         repeat(prior.metric),
     )
-    parts = [
-        Mixtures.in_order(result, own.counts[block.ids])
-        for block, result in zip(own.blocks, results, strict=True)
-    ]
+    return map(Mixtures.in_order, results, [own.counts[block.ids] for block in blocks])
+
+
+def _as_side(parts: list[Mixtures], prior: Prior, cuts: Array, steps: ModuleType) -> Side:
+    """The blocks' posteriors, and last a stranger's."""
     side = Side(parts[0], prior.groups, prior.traits, prior.metric)
     stranger = without_ratings(side, np.array([-1]), cuts, steps)
     return side._replace(fitted=Mixtures.joined([*parts, stranger]))

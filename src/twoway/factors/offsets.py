@@ -7,7 +7,8 @@ import numpy as np
 
 from twoway.arrays import without_unrated
 from twoway.factors.predicting import level_proba
-from twoway.factors.vectors import N_ROUNDS, Scale, Vectors, by_id
+from twoway.factors.scale import Scale
+from twoway.factors.vectors import N_ROUNDS, Vectors, by_id
 from twoway.factors.workers import ONE_THREAD
 from twoway.reference.notation import Array, Triplets
 

@@ -6,7 +6,7 @@ and the groups learn how far to trust it.
 
 import numpy as np
 
-from twoway.factors.choices import Ridge, as_matrix
+from twoway.factors.choices import Ridge, sum_marks
 from twoway.factors.posterior import Traits, rows_for
 from twoway.reference.moments import Rated
 from twoway.reference.notation import Array
@@ -43,7 +43,7 @@ def observe(traits: Traits, ids: Array, rated: Rated) -> tuple[Array, Array]:
     """The traits of ids with these ratings, and the variance with which each is seen."""
     counts = np.diff(rated.starts)[:, None]
     known = rated._replace(others=rows_for(rated.others, traits.marks).astype(np.int32))
-    choices = as_matrix(known, 1, len(traits.marks)) @ traits.marks / np.maximum(counts, 1)
+    choices = sum_marks(known, traits.marks) / np.maximum(counts, 1)
     return assemble(traits, ids, choices, counts)
 
 

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from twoway.reference.moments import Rated
-from twoway.threads import threads
+from twoway.reference.notation import Array
+from twoway.threads import local_threads, threads
 
-BLOCK = 1 << 16  # about this many ratings make one task for a thread
-MOST_BLOCKS = 64  # beyond which the blocks grow, so that a cluster's tasks are worth sending
-ID_COST = 16  # an id takes as long as about this many ratings
+BLOCK = 1 << 19  # work in one task, counted in ratings; more would take much memory at once
+MOST_BLOCKS = 32  # for each thread, beyond which they grow; on a cluster a task is dear, so 1
+CHUNK = 1 << 13  # ids that one term of a sum covers
 
 
 class Block(NamedTuple):
@@ -25,12 +27,23 @@ class Block(NamedTuple):
 class Workers(NamedTuple):
     here: Callable  # a `map` over this machine's threads
     anywhere: Callable  # the same, but over the cluster if there is one
-    send: Callable[[list], list]  # hands data to the cluster once, and not with every task
+    send: Callable[[list], list]  # hands the cluster's nth thread the nth part, ahead of its task
+    share: Callable[[Any], Any]  # hands all of them one thing
+    n_threads: int  # here or in the cluster
+    most_blocks: int  # for each thread
 
-    def blocks(self, rated: Rated) -> list[Block]:
-        """Runs of ids with about equal work. They depend on the data alone, as results must."""
-        work = rated.starts + ID_COST * np.arange(len(rated.starts))
-        n_blocks = min(2 * -(-work[-1] // (2 * BLOCK)), MOST_BLOCKS)
+    def in_chunks(self, task: Callable[[slice], Any], n_ids: int) -> list:
+        """A task for each run of ids. The runs are fixed, so that sums over them round alike."""
+        chunks = [slice(first, first + CHUNK) for first in range(0, n_ids, CHUNK)]
+        return list((self.here if len(chunks) > 1 else map)(task, chunks))
+
+    def blocks(self, rated: Rated, costs: Array) -> list[Block]:
+        """Runs of ids of about equal cost, equally many for each worker.
+
+        An id's result must not depend on its block.
+        """
+        work = np.append(0, costs.cumsum())
+        n_blocks = self.n_threads * min(-(-work[-1] // (self.n_threads * BLOCK)), self.most_blocks)
         bounds = np.unique(work.searchsorted(np.linspace(0, work[-1], n_blocks + 1)))
         parts = []
         for first, last in pairwise(bounds):
@@ -40,7 +53,11 @@ class Workers(NamedTuple):
         return list(map(Block, map(slice, bounds, bounds[1:]), self.send(parts)))
 
 
-ONE_THREAD = Workers(map, map, list)
+def _on_this_machine(here: Callable, n_threads: int) -> Workers:
+    return Workers(here, here, list, lambda shared: shared, n_threads, MOST_BLOCKS)
+
+
+ONE_THREAD = _on_this_machine(map, 1)
 
 
 @contextmanager
@@ -49,11 +66,14 @@ def workers(n_jobs: int | None) -> Iterator[Workers]:
     cluster = n_jobs != 1 and getattr(get_active_backend()[0], "client", None)
     with threads(n_jobs) as here:
         if not cluster:
-            yield Workers(here, here, list)
+            yield _on_this_machine(here, local_threads(n_jobs))
             return
         with Parallel(n_jobs, batch_size=1) as parallel:
             yield Workers(
                 here,
                 lambda task, *columns: parallel(map(delayed(task), *columns)),
-                lambda parts: [cluster.scatter([part], hash=False)[0] for part in parts],
+                partial(cluster.scatter, hash=False),
+                partial(cluster.scatter, hash=False, broadcast=True),
+                effective_n_jobs(n_jobs),
+                most_blocks=1,
             )
