@@ -14,6 +14,7 @@ from twoway.reference.notation import Array
 from twoway.reference.two_way_factors import kappa
 
 CELLS = 1 << 18  # numbers in any one temporary array, few enough to stay in the cache
+N_GRID = 4096  # log-odds at which an expected rating is worked out
 N_DRAWS = 500  # for an interval that cannot be read off the log-odds
 
 
@@ -81,17 +82,28 @@ def draw_vectors(side: Side, ids: Array, n_draws: int, rng: Generator) -> Array:
     """Posterior draws of these ids' vectors, as [id, draw, offset and factors]."""
     mixtures = side.take(ids)
     means, covariances = mean_and_covariance(unpack(mixtures.moments, side.size))
-    variances, axes = np.linalg.eigh(covariances)
-    roots = (axes * np.sqrt(variances.clip(0))[:, None] @ axes.mT).astype(np.float32)
+    means, roots = means.astype(np.float32), _roots(means, covariances)
     normals = rng.standard_normal((len(ids), n_draws, side.size - 1), np.float32)
     uniforms, drawn = rng.random((len(ids), n_draws)), np.empty_like(normals)
     for component in range(mixtures.sizes.max(initial=0)):
         has = np.flatnonzero(mixtures.sizes > component)
         rows = mixtures.firsts[has] + component
-        vectors = means[rows, None] + normals[has] @ roots[rows]
-        drawn[has] = np.where(uniforms[has, :, None] >= 0, vectors, drawn[has])
+        vectors = normals[has] @ roots[rows] + means[rows, None]
+        id_, draw = np.nonzero(uniforms[has] >= 0)  # those that no earlier component has kept
+        drawn[has[id_], draw] = vectors[id_, draw]
         uniforms[has] -= mixtures.weights[rows, None]
     return drawn
+
+
+def _roots(means: Array, covariances: Array) -> Array:
+    """Cholesky's R, with R'R = Σ. NumPy's refuses a variance that rounding has taken to 0."""
+    rest = np.moveaxis(covariances, 0, -1).copy()
+    roots = np.zeros(rest.shape, np.float32)
+    for i, mean in enumerate(means.T):
+        is_real = rest[i, i] > 1e-6 * (mean**2 + covariances[:, i, i]) + 1e-12
+        roots[i, i:] = row = rest[i, i:] / np.sqrt(np.where(is_real, rest[i, i], np.inf))
+        rest[i:, i:] -= row[:, None] * row
+    return np.moveaxis(roots, -1, 0)
 
 
 def draws(
@@ -115,15 +127,22 @@ def drawn_log_odds(own: Array, other: Array, u: Array, d: Array, at_once: int) -
 def expectation_draws(
     model: Factors, users: Array, items: Array, values: Array, n_draws: int, rng: Generator
 ) -> Array:
-    """Joint draws of Σ_r P(r | u, d) values[r] for a whole table, as [draw, user, item]."""
-    y = draw_vectors(model.items, items, n_draws, rng).transpose(1, 2, 0)
+    """Joint draws of Σ_r P(r | u, d) values[r] for a whole table, as [draw, user, item].
+
+    That sum is a smooth function of η alone, so it is looked up, however many the levels are.
+    """
+    grid, step = np.linspace(
+        model.cuts.min(initial=0) - 10, model.cuts.max(initial=0) + 10, N_GRID, retstep=True
+    )
+    expected = (level_proba(grid, 0, model.cuts, model.levels) @ values).astype(np.float32)
+    y = draw_vectors(model.items, items, n_draws, rng).swapaxes(0, 1)
     x = draw_vectors(model.users, users, n_draws, rng).swapaxes(0, 1)
-    log_odds = x[..., 1:] @ y[:, 1:] + x[..., :1] + y[:, :1]
-    ordered = values[model.levels.argsort()].astype(np.float32)
-    expected = np.full_like(log_odds, ordered[0])
-    for rise, cut in zip(np.diff(ordered), model.cuts.astype(np.float32), strict=True):
-        expected += rise * _sigmoid(log_odds - cut)
-    return expected
+    U = np.dstack([np.ones_like(x[..., 0]), x[..., 0] - float(grid[0] - step / 2), x[..., 1:]])
+    V = np.dstack([y[..., 0], np.ones_like(y[..., 0]), y[..., 1:]])
+    found = np.empty((n_draws, len(users), len(items)), np.float32)
+    for own, other, table in zip(U / float(step), V, found, strict=True):
+        expected.take((own @ other.T).astype(np.intp), out=table, mode="clip")
+    return found
 
 
 def hypotheses(model: Factors, user: int, items: Array, n: int) -> Array:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from operator import call
 
 import numpy as np
 from numpy.random import Generator
@@ -45,13 +44,13 @@ def fit(
     data, rated = without_unrated(data)
     spec, rank = plan.specification, default_rank(data)
     with threads(n_jobs) as each:
-        jobs = [partial(spectra.selection_factors, data, rank if plan.use_selections else 0)]
+        selections = each(spectra.selection_factors, [data], [rank if plan.use_selections else 0])
+        start = None, None
         if plan.spectral_start:
-            jobs.append(partial(spectra.positions, data, class_values, rank))
-        factors, *points = each(call, jobs)
+            start = spec.turned(*spectra.positions(data, class_values, rank, each))
+        (factors,) = selections
 
         as_sampled = data.exchanged() if spec.exchanged else data
-        start = spec.turned(*points[0]) if points else (None, None)
         chains, history = run_chains(as_sampled, plan, start, seed, n_jobs, tick)
         kept = [one for chain in chains for one in chain.kept]
         gather = partial(_gather, kept, spec.turned(*factors))
@@ -118,7 +117,8 @@ def _with_population(
             )
 
     ids = np.flatnonzero(for_all & population.borrows(counts[:-1], means.shape[1]))
-    batches = [ids[first : first + IDS_AT_ONCE] for first in range(0, len(ids), IDS_AT_ONCE)]
+    at_once = np.clip(len(ids) // 2 + 1, IDS_PER_PRODUCT, IDS_AT_ONCE)  # so that threads share them
+    batches = [ids[first : first + at_once] for first in range(0, len(ids), at_once)]
     list(each(shrink, batches, rng.spawn(len(batches))))
     return replace(users, fitted=Rows(means, draws, counts), population=known)
 

@@ -23,6 +23,7 @@ from twoway.reference.notation import Array, Triplets
 
 CELLS_PER_PAIR = 30  # a matrix product gives about this many cells in the time of one lone pair
 PAIRS_AT_ONCE = 64  # few enough to stay in the cache
+N_FOR_QUESTIONS = 32  # samples, which are enough to rank the questions
 N_TYPICAL = 96  # the items, a sample of those that get rated, on which users are compared
 
 
@@ -144,8 +145,10 @@ class Posterior(NamedTuple):
         return population.posterior_weights(known, evidence)
 
     def candidate_proba(self, items: Array) -> Array:
-        """Equation (1) for these items and each candidate user, as [item, r, candidate]."""
-        return mean_table(self.users.population.samples, by_group(self.items[items], self.table))
+        """Equation (1), thinned, for these items and each candidate, as [item, r, candidate]."""
+        some = slice(None, None, -(-len(self.table) // N_FOR_QUESTIONS))
+        groups = by_group(self.items[items][:, some], self.table[some])
+        return mean_table(self.users.population.samples[:, some], groups)
 
     def distances(self, user: int) -> Array:
         """From one user to each: the root mean square gap in their predictions on typical items."""
