@@ -13,10 +13,14 @@ def pair_keys(first: Array, second: Array) -> NDArray[np.int64]:
 
 def renumber(codes: Array, n_codes: int) -> tuple[Array, Array]:
     """`np.unique` with its inverse, without sorting."""
+    is_used = _is_used(codes, n_codes)
+    return np.flatnonzero(is_used), (is_used.cumsum(dtype=codes.dtype) - 1)[codes]
+
+
+def _is_used(codes: Array, n_codes: int) -> NDArray[np.bool]:
     is_used = np.zeros(n_codes, bool)
     is_used[codes] = True
-    used = np.flatnonzero(is_used)
-    return used, codes.copy() if is_used.all() else (is_used.cumsum(dtype=codes.dtype) - 1)[codes]
+    return is_used
 
 
 def rows_of(sorted_ids: Array, ids: Array) -> tuple[Array, Array]:
@@ -34,6 +38,16 @@ def rows_of(sorted_ids: Array, ids: Array) -> tuple[Array, Array]:
 def places_in_runs(sorted_ids: Array) -> Array:
     """Each row's place among the rows with the same id, from 0."""
     return np.arange(len(sorted_ids)) - np.searchsorted(sorted_ids, sorted_ids)
+
+
+def evenly(weights: Array, n: int) -> Array:
+    """n positions in proportion to the weights, without chance: a systematic sample.
+
+    >>> evenly(np.array([2, 0, 1, 1]), 4)
+    array([0, 0, 2, 3])
+    """
+    totals = weights.cumsum()
+    return totals.searchsorted(np.arange(0.5, n) / n * totals[-1])
 
 
 def pick_from_each(sorted_ids: Array, n: int, rng: np.random.Generator) -> NDArray[np.bool]:
@@ -56,7 +70,7 @@ def best_in_each_row(scores: Array, n: int) -> tuple[Array, Array]:
 
 def without_unrated(data: Triplets) -> tuple[Triplets, tuple[Array, Array]]:
     """The ratings with only the ids that have any, and those users' and items' old codes."""
+    if _is_used(data.u, data.N_U).all() and _is_used(data.d, data.N_D).all():
+        return data, (np.arange(data.N_U), np.arange(data.N_D))
     (users, u), (items, d) = renumber(data.u, data.N_U), renumber(data.d, data.N_D)
-    if (len(users), len(items)) == (data.N_U, data.N_D):
-        return data, (users, items)
     return Triplets(u, d, data.r, len(users), len(items), data.N_R), (users, items)

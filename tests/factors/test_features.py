@@ -123,6 +123,12 @@ def test_features_can_come_before_or_after_ratings_and_can_change():
     assert abs(model.fold_in(rows, user_info=left).predict_rating(pairs) - expected).mean() > 0.1
 
 
+def test_features_that_are_given_again_change_nothing():
+    model = fitted("category")
+    again = model.fold_in(user_info=INFO[::-3])
+    assert_array_equal(again.predict_proba(model.ratings_), model.predict_proba(model.ratings_))
+
+
 def test_an_id_with_features_alone_is_known():
     model = fitted("category")
     assert (bloc[model.similar_users(161).user] == 1).all()

@@ -8,6 +8,8 @@ from estimators import EVERY, RATING, given_to, scores
 from examples import all_pairs, short_runs
 from sklearn.base import clone
 
+import twoway
+
 pytestmark = short_runs
 
 N_IDS, N_OTHERS = 90, 100  # of the side that the newcomer joins, and of the other
@@ -112,3 +114,10 @@ def test_an_id_met_only_by_newcomers_learns_as_they_become_known(name, side):
     )
     gap = [chances[1::2].mean() - chances[::2].mean() for chances in (early, streamed, at_once)]
     assert gap[0] < 0.3 < gap[1] == pytest.approx(gap[2], abs=0.1)
+
+
+def test_a_variational_item_with_many_ratings_keeps_up_with_a_stream():
+    model = twoway.VariationalURP(1).fit([(u, "hit", u % 10 == 0) for u in range(300)])
+    for user in range(300, 500):
+        model = model.fold_in([(user, "hit", True)])
+    assert model.predict_rating([(0, "hit")])[0] == pytest.approx(230 / 500, abs=0.02)

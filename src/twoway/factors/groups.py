@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
+from twoway.arrays import evenly
 from twoway.reference.moments import Groups, mean_and_covariance, moments_of, triangle, unpack
 from twoway.reference.notation import Array
 
@@ -39,8 +40,7 @@ def fit_groups(
     from sklearn.cluster import kmeans_plusplus  # slow to import, and only a fit needs it
 
     n_effective = effective_number(counts)
-    steps = np.arange(0.5, N_SAMPLED) / N_SAMPLED * counts.sum()
-    ids, times = np.unique(counts.cumsum().searchsorted(steps), return_counts=True)
+    ids, times = np.unique(evenly(counts, N_SAMPLED), return_counts=True)
     weights = times * n_effective / N_SAMPLED
     vectors, uncertainty = mean_and_covariance(unpack(moments[ids], len(metric) + 1))
     points = np.column_stack([vectors, traits[ids]])

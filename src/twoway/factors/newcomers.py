@@ -46,7 +46,7 @@ def with_features(side: Side, ids: Array, info: pd.DataFrame) -> tuple[Side, Arr
     old = side.traits.described
     if not (len(ids) and old.size):
         return side, ids[:0]
-    table = old[rows_for(np.arange(max(len(old), ids[-1] + 2)), old)]
+    table = np.concatenate([old, old[-1:].repeat(max(ids[-1] + 2 - len(old), 0), axis=0)])
     new = describe(side.traits.features, info)
     is_news = (table[ids] != new).any(axis=(1, 2))
     table[ids] = new

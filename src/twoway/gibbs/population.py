@@ -12,6 +12,7 @@ from numpy.random import Generator
 from scipy import sparse
 from sklearn.utils import gen_batches
 
+from twoway.arrays import evenly
 from twoway.gibbs.samples import CELLS, draw_evenly, mean_table
 from twoway.gibbs.side import Population
 from twoway.reference.notation import Array, Triplets
@@ -32,9 +33,8 @@ def choose_candidates(samples: Array, counts: Array, own: Array, other: Array) -
 
     `own` and `other` are the two sides' selection factors.
     """
-    steps = (np.arange(N_CANDIDATES) + 0.5) / N_CANDIDATES * counts.sum()
     by_count = np.argsort(counts, kind="stable")
-    picks = by_count[np.searchsorted(counts[by_count].cumsum(), steps)]
+    picks = by_count[evenly(counts[by_count], N_CANDIDATES)]
     candidates, times = np.unique(picks, return_counts=True)
     totals = sum(
         np.maximum(other[some] @ own[candidates].T, 0).sum(axis=0)
@@ -87,7 +87,7 @@ def log_evidence(population: Population, items: Items, ids: Array, theirs: Tripl
         (np.ones(len(theirs), np.float32), cells), (len(ids), len(rated) * R)
     )
     evidence = np.zeros((len(ids), n_candidates), np.float32)
-    *_, S, K = items(rated[:1])[0].shape
+    *_, S, K = items(rated[:0])[0].shape
     per_block = max(1, 4 * CELLS // (max(S * K, n_candidates) * R))
     for first in range(0, len(rated), per_block):
         groups, audience = items(rated[first : first + per_block])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils import gen_batches
 
-from twoway.arrays import renumber
+from twoway.arrays import evenly, renumber
 from twoway.gibbs import population
 from twoway.gibbs.convergence import History
 from twoway.gibbs.samples import (
@@ -69,10 +69,8 @@ class Posterior(NamedTuple):
                 continue
             flat = groups.reshape(*groups.shape[:2], S * K)
             for some in np.array_split(pairs, len(pairs) // PAIRS_AT_ONCE + 1):
-                own = by_value(
-                    self.users[users[some]].reshape(len(some), self.users.scale.size), S * K
-                )
-                proba[some] = (flat[column[some] - first] @ own.astype(float)).reshape(-1, R)
+                own = self.users[users[some]].astype(float).reshape(-1, self.users.scale.size)
+                proba[some] = (flat[column[some] - first] @ by_value(own, S * K)).reshape(-1, R)
         return proba / np.einsum("nr->n", proba)[:, None]
 
     def expectations(self, users: Array, class_values: Array) -> Array:
@@ -153,8 +151,7 @@ class Posterior(NamedTuple):
     def distances(self, user: int) -> Array:
         """From one user to each: the root mean square gap in their predictions on typical items."""
         known = self.items.population
-        steps = np.arange(0.5, N_TYPICAL) / N_TYPICAL
-        typical = known.samples[np.searchsorted(known.weights.cumsum(), steps)]
+        typical = known.samples[evenly(known.weights, N_TYPICAL)]
         groups = by_group(typical, self.table)
         groups /= np.sqrt(N_TYPICAL * self.shape[-1])
         hers = self.users[np.array([user])]

@@ -28,7 +28,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import randomized_svd
 
-from twoway.arrays import pick_from_each
+from twoway.arrays import evenly, pick_from_each
 from twoway.reference.notation import Array
 
 APART = 4.5  # standard deviations between two blocs; the halves of an even spread are 3.5 apart
@@ -238,8 +238,7 @@ def sample_by_ratings(counts: Array) -> Sample:
     ids, weights = known, counts[known]
     if len(known) > N_SAMPLED:
         shuffled = np.random.default_rng(0).permutation(known)
-        steps = np.arange(0.5, N_SAMPLED) / N_SAMPLED * weights.sum()
-        picks = shuffled[counts[shuffled].cumsum().searchsorted(steps)]
+        picks = shuffled[evenly(counts[shuffled], N_SAMPLED)]
         ids, weights = np.unique(picks, return_counts=True)
     return Sample(ids, weights / weights.sum(), len(known), counts[known].sum() / counts.sum())
 

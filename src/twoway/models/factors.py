@@ -1,5 +1,6 @@
 """`TwoWayFactors`: the most accurate estimator, and the one that takes features."""
 
+import copy
 import sys
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
@@ -32,6 +33,7 @@ from twoway.models.rating_model import as_triplets, levels_of
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings, as_ratings
 from twoway.ratings.ids import split_pairs
+from twoway.ratings.info import indexed
 from twoway.ratings.ratings import Column, Table
 from twoway.ratings.scales import listed
 from twoway.reference.moments import Rated
@@ -172,14 +174,19 @@ class TwoWayFactors(ShowsGroups, BayesianModel, AsksQuestions):
         >>> model.fold_in(user_info=elected).ratings_.n_users
         103
         """
-        known = self.ratings_
-        if isinstance(X, Ratings):
-            known = known.with_info(X.user_info, X.item_info)
+        given = [(X.user_info, X.item_info)] if isinstance(X, Ratings) else []
         for side, info in zip(SIDES, (user_info, item_info), strict=True):
             names = self._feature_names(side)
             if isinstance(info, pd.DataFrame) and names and not set(names) & set(info):
                 raise ValueError(f"{side}_info has none of the model's features, {names}.")
-        return self._folded(known.with_info(user_info, item_info), X, y)
+        known, model = self.ratings_, self._fitted
+        for infos in *given, (user_info, item_info):
+            old, known = known, known.with_info(*infos)
+            for side, info in zip(SIDES, infos, strict=True):
+                model = self._with_features(model, side, info, old, known).exchanged()
+        described = copy.copy(self)
+        described._state = self._state._replace(parts=self._state.parts | {"fitted": model})
+        return described._folded(known, X, y)
 
     def sample_proba(self, X: Table, n_draws: int = 200) -> Array:
         """Joint posterior draws of the probabilities, whose mean is close to `predict_proba`.
@@ -342,17 +349,24 @@ class TwoWayFactors(ShowsGroups, BayesianModel, AsksQuestions):
             return fitting.fit(data, levels_of(ratings), plan, rng, pool, bar.update)
 
     def _fold_in(self, ratings: Ratings, users: Array, items: Array) -> Factors:
-        model, ratings_of = self._fitted, partial(_ratings_of, ratings, self._fitted.levels)
-        for at, side in enumerate(SIDES):
-            names, info = self._feature_names(side), f"{side}_info"
-            if names and getattr(ratings, info) is not getattr(self.ratings_, info):
-                new, old = (_features(each, side, names) for each in (ratings, self.ratings_))
-                changed = _changed_rows(old, new)
-                own, ids = newcomers.with_features(model.users, changed, new.iloc[changed])
-                model = model._replace(users=own)
-                model = newcomers.infer(model, ids, ratings_of(at, ids), self._steps)
-            model = model.exchanged()
-        return newcomers.fold_in(model, users, items, ratings_of, self._steps)
+        ratings_of = partial(_ratings_of, ratings, self._fitted.levels)
+        return newcomers.fold_in(self._fitted, users, items, ratings_of, self._steps)
+
+    def _with_features(
+        self, model: Factors, side: str, info: pd.DataFrame | None, old: Ratings, new: Ratings
+    ) -> Factors:
+        """The model, seen from this side, once `info` has turned the old ratings into the new."""
+        if info is None or not (names := self._feature_names(side)):
+            return model
+        ids = np.sort(new.locate(side, indexed(info, side).index))
+        before, after = (
+            _features(ratings, side, names).iloc[ids[ids < getattr(ratings, f"n_{side}s")]]
+            for ratings in (old, new)
+        )
+        changed = _changed_rows(before, after)
+        own, ids = newcomers.with_features(model.users, ids[changed], after.iloc[changed])
+        rated = _ratings_of(new, model.levels, SIDES.index(side), ids)
+        return newcomers.infer(model._replace(users=own), ids, rated, self._steps)
 
     def _feature_names(self, side: str) -> list[Hashable]:
         self.ratings_  # noqa: B018  raises NotFittedError

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from twoway.arrays import best_in_each_row
+from twoway.arrays import best_in_each_row, evenly
 from twoway.checks import check_count
 from twoway.models.base import Ids
 from twoway.models.lists import RanksByPicks
@@ -104,7 +104,7 @@ class AsksQuestions(RanksByPicks):
         skipped = np.setdiff1d(ratings.locate(other, listed(skip)), np.r_[answered, -1])
 
         chances = self._outlines(other).answer_chances(answered, skipped)
-        targets = _evenly(chances, N_TARGETS)
+        targets = evenly(chances, N_TARGETS)
         chances[answered] = chances[skipped] = -np.inf
         _, asked = best_in_each_row(chances[None], max(MAX_CANDIDATES, n))
         weights, proba = self._hypotheses(side, code, np.r_[targets, asked])
@@ -142,7 +142,7 @@ def choose(
         no_answer = np.full((1, len(weights)), 1 - chances[best])
         outcomes = np.vstack([chances[best] * answers[best], no_answer])
         branch, outcome = np.divmod(
-            _evenly((branches @ outcomes.T).ravel(), N_BRANCHES), len(outcomes)
+            evenly((branches @ outcomes.T).ravel(), N_BRANCHES), len(outcomes)
         )
         branches = branches[branch] * outcomes[outcome]
         branches /= branches.sum(axis=1, keepdims=True)
@@ -168,9 +168,3 @@ def _explained(branches: Array, answers: Array, places: Array) -> Array:
     sums = sums.reshape(len(answers), -1, moments.shape[2])
     shifts = np.einsum("qbk,qbk->qb", sums[..., 1:], sums[..., 1:]) / (sums[..., 0] + 1e-12)
     return shifts.sum(axis=1) / len(branches)
-
-
-def _evenly(weights: Array, n: int) -> Array:
-    """n positions in proportion to the weights, without chance: a systematic sample."""
-    totals = weights.cumsum()
-    return totals.searchsorted(np.arange(0.5, n) / n * totals[-1])

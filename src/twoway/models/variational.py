@@ -18,8 +18,11 @@ from twoway.models.lists import RanksByPicks
 from twoway.models.rating_model import as_triplets
 from twoway.progress import progress_bar
 from twoway.ratings import Ratings
+from twoway.ratings.rows import merge
 from twoway.reference.notation import MAX_GROUPS, Array, Triplets
 from twoway.storage.layout import Layout
+
+STALE = 0.02  # the share of an item's ratings that may be news to it, so that hits cost little
 
 
 class Estimates(NamedTuple):
@@ -170,9 +173,13 @@ class VariationalURP(ShowsGroups, RanksByPicks):
         gamma, theta_R, bounds = self._fitted
         gamma, theta_R = _grown(gamma, ratings.n_users), _grown(theta_R, ratings.n_items)
         users = np.unique(users)
-        # All their items are fitted again, since each took these users for what they seemed then.
-        items = np.unique(ratings.rows_of("user", users).items)
-        rows = ratings.rows_of("item", items)
+        # Their items are fitted again, since each took these users for what they seemed then.
+        theirs = ratings.rows_of("user", users)
+        items, n_theirs = np.unique(theirs.items, return_counts=True)
+        counts = ratings._growing.item_counts(items)
+        items = items[_tier(counts) > _tier(counts - n_theirs)]
+        others = theirs.take(~np.isin(theirs.items, items))
+        rows = merge(ratings.rows_of("item", items), others, replace=False)
         (raters, u), (rated, d) = (np.unique(ids, return_inverse=True) for ids in rows[:2])
         gamma[raters], theta_R[rated] = variational_em.fold_in(
             Triplets(u, d, rows.values, len(raters), len(rated), theta_R.shape[1]),
@@ -217,6 +224,11 @@ class VariationalURP(ShowsGroups, RanksByPicks):
         return max(check_number("smoothing", self.smoothing, 0, 1e6), TINY)
 
 
+def _tier(counts: Array) -> Array:
+    """A number that goes up as a count grows by `STALE`. An item is fitted again only then."""
+    return np.log1p(counts) // STALE
+
+
 def _grown(rows: Array, n_ids: int) -> Array:
     """A copy in which each new id starts from the row for unknown ids."""
-    return rows[np.minimum(np.arange(n_ids + 1), len(rows) - 1)]
+    return np.concatenate([rows, rows[-1:].repeat(n_ids + 1 - len(rows), axis=0)])

@@ -64,6 +64,11 @@ class Indexed:
         order, items = self._by_item
         return self.rows.take(order[rows_of(items, codes)[1]])
 
+    def item_counts(self, codes: Any) -> NDArray[np.intp]:
+        items = self._by_item[1]
+        codes = codes.astype(items.dtype)
+        return items.searchsorted(codes, "right") - items.searchsorted(codes)
+
 
 @dataclass(frozen=True, eq=False)
 class Growing:
@@ -97,6 +102,10 @@ class Growing:
         if self.replaces and len(recent.users):
             old = old.take(~_has_pair(recent, old))
         return sort_rows(Rows(*map(np.concatenate, zip(old, recent, strict=True))))
+
+    def item_counts(self, codes: Any) -> NDArray[np.intp]:
+        """About how many ratings these items have: one that was replaced may count twice."""
+        return self.old.item_counts(codes) + Indexed(self.recent).item_counts(codes)
 
     @cached_property
     def rows(self) -> Rows:

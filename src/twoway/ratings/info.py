@@ -15,7 +15,7 @@ def attach(
     old: pd.DataFrame | None, new: Any, ids: pd.Index, side: str, must_match: bool
 ) -> tuple[pd.Index, pd.DataFrame]:
     """The ids with those that only `new` has, and a row for each of `old` overridden by `new`."""
-    new = _indexed(new, side)
+    new = indexed(new, side)
     try:
         codes, grown = Ids(ids, ids[:0]).extend(new.index, side)
     except InputError as error:
@@ -54,7 +54,7 @@ def keep_only(info: pd.DataFrame | None, ids: pd.Index) -> pd.DataFrame | None:
     return info
 
 
-def _indexed(info: Any, side: str) -> pd.DataFrame:
+def indexed(info: Any, side: str) -> pd.DataFrame:
     """A frame's ids are its index, or if that only counts the rows, a column like `user_id`."""
     if isinstance(info, pd.Series):
         info = info.to_frame()
