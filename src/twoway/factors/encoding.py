@@ -145,15 +145,16 @@ def _numbers(cells: pd.Series, kind: Kind) -> pd.Series:
 
 
 def _splines(numbers: Array, quantiles: Array) -> sparse.csr_array:
-    """B-splines of each number's rank, so that skewed columns and outliers need no care."""
-    from sklearn.preprocessing import SplineTransformer  # slow to import
-
+    """Linear B-splines of each number's rank, so that skewed columns and outliers need no care."""
     if not (len(numbers) and len(quantiles)):
         return sparse.csr_array((len(numbers), 1))
     values, first, times = np.unique(quantiles, return_index=True, return_counts=True)
     ranks = np.interp(numbers, values, (first + times / 2) / len(quantiles))[:, None]
-    bases = (SplineTransformer(n, degree=1, sparse_output=True).fit([[0], [1]]) for n in N_KNOTS)
-    return sparse.csr_array(sparse.hstack([basis.transform(ranks) for basis in bases], "csr"))
+    n_knots = np.array(N_KNOTS)
+    knot, share = np.divmod(ranks * (n_knots - 1), 1)  # a rank is shared by the knots beside it
+    terms = np.dstack([knot, knot + 1]).astype(int) + (n_knots.cumsum() - n_knots)[:, None]
+    weights, starts = np.dstack([1 - share, share]), terms[0].size * np.arange(len(terms) + 1)
+    return sparse.csr_array((weights.ravel(), terms.ravel(), starts), (len(terms), n_knots.sum()))
 
 
 def _vectors(cells: pd.Series, length: int) -> Array:
