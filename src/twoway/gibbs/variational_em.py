@@ -16,6 +16,7 @@ from twoway.reference.notation import Array, Triplets
 TINY = 1e-12  # the least smoothing, which keeps every logarithm finite
 GROWTH = 1.5  # of the stretch, after each step that raises the bound
 FOLD_IN_STEPS = 50
+RATINGS_AT_ONCE = 4096  # few enough for their rows to stay in the cache
 
 
 class Point(NamedTuple):
@@ -96,9 +97,11 @@ def expected_counts(
     sum of their logs, which is the ratings' part of the bound, is returned too.
     """
     by_user, by_rating = np.exp(log_beta), theta_R.reshape(-1, log_beta.shape[1])
-    normaliser, lengths = np.zeros(given.nnz), np.diff(given.indptr)
-    for of_user, of_rating in zip(by_user.T.copy(), by_rating.T.copy(), strict=True):
-        normaliser += of_user.repeat(lengths) * of_rating.take(given.indices)
+    normaliser, owners = np.empty(given.nnz), given.tocoo().row
+    for first in range(0, given.nnz, RATINGS_AT_ONCE):
+        some = slice(first, first + RATINGS_AT_ONCE)
+        rows = by_user.take(owners[some], 0), by_rating.take(given.indices[some], 0)
+        np.einsum("nk,nk->n", *rows, out=normaliser[some])
     weights = csr_array((1 / normaliser, given.indices, given.indptr), given.shape)
     n_u, n_r = by_user * (weights @ by_rating), by_rating * (weights.T @ by_user)
     return n_u, n_r.reshape(theta_R.shape), np.log(normaliser).sum()
