@@ -5,6 +5,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 
 import joblib
 import numpy as np
@@ -25,18 +26,19 @@ def cores():
             list(pool.map(np.sort, [numbers] * 8))
 
     commons, numbers = twoway.datasets.commons(), np.random.default_rng(0).random(5_000_000)
+    million = long_tailed(*SIZES[0])
     jobs = {
+        "`TwoWayFactors`, MovieLens": fit(twoway.TwoWayFactors, twoway.datasets.movielens()),
         "`TwoWayFactors`, Commons": fit(twoway.TwoWayFactors, commons),
-        "`TwoWayFactors`, a million ratings": fit(
-            twoway.TwoWayFactors, long_tailed(10**6, 20_000, 2000)
-        ),
+        "`TwoWayFactors`, a million ratings": fit(twoway.TwoWayFactors, million),
         "`TwoWay`, Commons": fit(twoway.TwoWay, commons),
+        "`TwoWay`, a million ratings": fit(twoway.TwoWay, million),
         "For scale: eight independent sorts": independent,
     }
     rows = []
     for name, job in jobs.items():
         one, two = best_seconds(
-            partial(job, 1), partial(job, 2), repeats=3, clock=time.perf_counter
+            partial(job, 1), partial(job, 2), repeats=7, clock=time.perf_counter
         )
         rows.append((name, one, two, one / two))
     show(rows, ["Job", "One core, s", "Two cores, s", "Ratio"], floatfmt=".2f")
@@ -44,6 +46,7 @@ def cores():
 
 def fit_of_size(estimator, *size):
     """The fit's seconds and peak memory, and then a newcomer's milliseconds."""
+    getattr(twoway, estimator)().fit(twoway.datasets.house())  # so that no import is timed
     ratings, start = long_tailed(*size), time.perf_counter()
     model = getattr(twoway, estimator)(random_state=0).fit(ratings)
     seconds, peak = time.perf_counter() - start, peak_gigabytes()
@@ -61,21 +64,27 @@ def sizes():
 
 
 def cluster():
-    """A fit on two worker processes of this machine, beside the same on two threads."""
+    """A fit on two worker processes of this machine, beside the same on one thread and on two."""
+
+    def seconds(ratings, n_jobs=-1):
+        fit = partial(twoway.TwoWayFactors(n_jobs=n_jobs, random_state=0).fit, ratings)
+        return best_seconds(fit, repeats=1, clock=time.perf_counter)[0]
+
+    def full(n_ids):
+        rng = np.random.default_rng(0)
+        log_odds = rng.normal(size=(n_ids, 4)) @ rng.normal(size=(4, n_ids))
+        return twoway.Ratings.from_matrix(rng.logistic(size=log_odds.shape) < log_odds)
+
     rows = []
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None):
-        for size in (10_000, 200, 100), *SIZES[:2]:  # the first lets the workers import twoway
-            fit = partial(twoway.TwoWayFactors(random_state=0).fit, long_tailed(*size))
-            (threads,) = best_seconds(fit, repeats=1, clock=time.perf_counter)
+        # The first lets the workers import twoway.
+        for ratings in chain(map(full, (50, 1000, 3000, 6000)), [long_tailed(*SIZES[1])]):
+            local = seconds(ratings, 1), seconds(ratings, 2)
             with joblib.parallel_config(backend="dask"):
-                rows.append(
-                    (
-                        f"{size[0]:,}",
-                        threads,
-                        *best_seconds(fit, repeats=1, clock=time.perf_counter),
-                    )
-                )
-    show(rows[1:], ["Ratings", "Two threads, s", "Two Dask workers, s"], floatfmt=".1f")
+                shape = f"{len(ratings):,}", f"{ratings.n_users + ratings.n_items:,}"
+                rows.append((*shape, *local, seconds(ratings)))
+    columns = ["Ratings", "Ids", "One thread, s", "Two threads, s", "Two Dask workers, s"]
+    show(rows[1:], columns, floatfmt=".1f")
 
 
 if __name__ == "__main__":

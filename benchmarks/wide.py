@@ -17,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import twoway
 
-ESTIMATORS = "TwoWayFactors TwoWay UserURP VariationalURP Offsets"
+ESTIMATORS = "TwoWayFactors TwoWay UserURP ItemURP VariationalURP Offsets"
 
 
 def data_sets():
@@ -57,6 +57,7 @@ def calls(ratings):
         f"`{name}().fit`": partial(getattr(twoway, name)().fit, ratings)
         for name in ESTIMATORS.split()
     }
+    slow["`IterativeMixture().fit`"] = partial(twoway.IterativeMixture().fit, ratings.pairs)
     slow["`TwoWayFactors().fit`, a feature"] = partial(told.fit, ratings, item_info=hints)
     slow["`recommend`, the first"] = partial(model.recommend, user)
     slow["`describe_groups`, the first"] = model.describe_groups

@@ -91,8 +91,8 @@ class Posterior(NamedTuple):
 
     def draws(self, users: Array, items: Array) -> Iterator[Array]:
         """Joint posterior draws of P(r | u, d, ψ), as [s, pair, r], a run of pairs at a time."""
-        table = self.table.astype(float)
-        for own, other in self._drawn(users, items):
+        (S, K, C, R), table = self.shape, self.table.astype(float)
+        for own, other in self._drawn(users, items, S * max(K, C * R)):
             draws = each_proba(own, other, table)
             yield draws / draws.sum(axis=-1, keepdims=True)
 
@@ -104,7 +104,8 @@ class Posterior(NamedTuple):
         """
         (_, K, C, _), parts = self.shape, []
         table = expected_table(self.table, class_values)
-        for own, other in self._drawn(users, items):
+        per_pair = max(self.users.scale.size, self.items.scale.size)
+        for own, other in self._drawn(users, items, per_pair):
             rows = expected_rows(own, K, class_values), expected_rows(other, C, class_values)
             terms = each_proba(*rows, table)
             draws = np.sort(terms[..., 0].T.copy())
@@ -115,10 +116,9 @@ class Posterior(NamedTuple):
         bounds += shift.clip([-np.inf, 0], [0, np.inf])
         return bounds.clip(class_values.min(), class_values.max())
 
-    def _drawn(self, users: Array, items: Array) -> Iterator[tuple[Array, Array]]:
-        """Both sides' draws, for one run of pairs at a time."""
-        S, K, C, R = self.shape
-        step = max(1, CELLS // 8 // (S * max(K, C * R)))
+    def _drawn(self, users: Array, items: Array, per_pair: int) -> Iterator[tuple[Array, Array]]:
+        """Both sides' draws, for one run of pairs at a time. A pair takes `per_pair` numbers."""
+        step = max(1, CELLS // 8 // per_pair)
         for first in range(0, max(len(users), 1), step):
             some = slice(first, first + step)
             yield self.users.drawn(users[some]), self.items.drawn(items[some])
