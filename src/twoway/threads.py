@@ -47,4 +47,7 @@ def threads(n_jobs: int | None) -> Iterator[Callable]:
     """A `map` over threads. BLAS keeps to one, so that its sums round alike on any machine."""
     n_threads = local_threads(n_jobs)
     with _one_blas_thread, ThreadPoolExecutor(n_threads) as pool:
-        yield pool.map if n_threads > 1 else map
+        try:
+            yield pool.map if n_threads > 1 else map
+        finally:
+            pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for every queued task

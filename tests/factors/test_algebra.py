@@ -9,6 +9,7 @@ from worlds import draw_world, some_pairs
 
 import twoway
 from twoway import Offsets, TwoWayFactors
+from twoway.factors import predicting
 from twoway.factors.groups import fit_groups
 from twoway.reference import two_way_factors as model
 from twoway.reference.moments import (
@@ -159,3 +160,26 @@ def test_draws_and_intervals_agree_with_the_prediction(fitted):
     bounds = np.quantile(draws[..., 1], [0.1, 0.9], axis=0).T
     assert abs(bounds - fitted.predict_interval(pairs, 0.8)).max() < 0.05
     assert abs(bounds - fitted.predict_interval(pairs, 0.5)).max() > 0.1
+
+
+@pytest.mark.parametrize("rank", [0, 2, 5])
+def test_the_root_of_a_covariance_survives_rounding_and_a_lack_of_rank(rank):
+    rng = np.random.default_rng(0)
+    means, spread = rng.normal(0, 3, (500, 5)), rng.normal(size=(500, 5, rank))
+    rounded = mean_and_covariance(unpack(pack(moments_of(means, spread @ spread.mT)), 6))
+    roots = predicting._roots(*rounded)
+    assert_allclose(roots.mT @ roots, spread @ spread.mT, atol=1e-3)
+
+
+def test_expected_ratings_are_looked_up_as_they_would_be_computed():
+    world = draw_world(30, 20, cuts=[-2, -1, 0, 3])
+    fitted = TwoWayFactors(3, random_state=0).fit(world.rows(some_pairs(world, 0.8)))._fitted
+    users, items, values = np.arange(30), np.arange(20), np.array([1.0, 2, 3, 5, 9])
+    found = predicting.expectation_draws(fitted, users, items, values, 4, np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    y = predicting.draw_vectors(fitted.items, items, 4, rng)
+    x = predicting.draw_vectors(fitted.users, users, 4, rng)
+    (log_odds,) = predicting.drawn_log_odds(x, y, *np.indices((30, 20)).reshape(2, -1), 600)
+    exact = predicting.level_proba(log_odds, 0, fitted.cuts, fitted.levels) @ values
+    assert np.ptp(exact) > 4
+    assert_allclose(found.reshape(4, -1), exact, atol=0.01)

@@ -1,5 +1,8 @@
 """What `TwoWayFactors` promises beyond the common contract."""
 
+import time
+from contextlib import suppress
+
 import dask
 import joblib
 import numpy as np
@@ -83,6 +86,7 @@ def test_ids_with_no_ratings_change_nothing():
 
 def test_neither_threads_nor_a_cluster_change_a_result(monkeypatch):
     monkeypatch.setattr(workers, "BLOCK", 1000)
+    monkeypatch.setattr(workers, "CHUNK", 16)
     expected = fit(n_jobs=1).predict_proba(PAIRS)
     assert_array_equal(fit(n_jobs=3).predict_proba(PAIRS), expected)
     with (
@@ -95,6 +99,25 @@ def test_neither_threads_nor_a_cluster_change_a_result(monkeypatch):
         n_tasks = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert min(n_tasks.values()) > 0
     assert sum(n_tasks.values()) > 4 * vectors.N_ROUNDS
+
+
+def test_the_prior_s_sums_are_the_same_in_chunks(monkeypatch):
+    whole = fit().predict_proba(PAIRS)
+    monkeypatch.setattr(workers, "CHUNK", 16)
+    assert_allclose(fit().predict_proba(PAIRS), whole, atol=1e-4)
+
+
+def test_an_error_cancels_the_tasks_that_have_not_begun():
+    begun = []
+
+    def task(n):
+        begun.append(n)
+        time.sleep(0.01)
+
+    with suppress(KeyboardInterrupt), workers.workers(2) as pool:
+        pool.here(task, range(1000))
+        raise KeyboardInterrupt
+    assert len(begun) < 1000
 
 
 def test_ctrl_c_leaves_the_estimator_as_it_was(monkeypatch):

@@ -82,6 +82,15 @@ def test_posteriors(seed, n_factors, n_levels):
         assert_allclose(ours, theirs, rtol=1e-3, atol=5e-4)
 
 
+def test_a_side_too_large_for_the_cache_gives_the_same_bits():
+    rng, (rated, own, other, cuts) = problem(0, 10, 3, counts=(200, 0, 70, 3))
+    rest = cuts, rng.normal(size=(4, 11)), np.eye(11), np.zeros_like(own), 1
+    small, large = (
+        fast.update_vectors(rated, own, np.tile(other, (n, 1)), *rest)[0] for n in (1, 200)
+    )
+    assert_array_equal(large, small)
+
+
 def test_every_instruction_set_gives_the_same_bits(monkeypatch):
     rng, data = problem(0, 10, 3)
     arguments, found = (*data, *prior(rng, 9, 11)), []

@@ -50,6 +50,15 @@ def test_the_start_does_not_depend_on_how_unordered_classes_are_named():
     assert not np.allclose(*ordered, atol=1e-2)
 
 
+@pytest.mark.parametrize("class_values", [None, np.arange(3.0)])
+def test_the_start_is_the_same_in_blocks(monkeypatch, class_values):
+    X, _ = two_blocs()
+    data = Triplets(*X.T, np.random.default_rng(0).integers(3, size=len(X)), 30, 20, 3)
+    whole = np.concatenate(spectra.positions(data, class_values, 3), axis=None)
+    monkeypatch.setattr(spectra, "BLOCK", 300)
+    assert_array_equal(np.concatenate(spectra.positions(data, class_values, 3), axis=None), whole)
+
+
 def test_the_start_does_not_group_users_by_when_they_were_absent():
     """Even users like even items. The first 20 miss the first third, and the rest the last."""
     u, d = np.indices((40, 90)).reshape(2, -1)

@@ -100,8 +100,10 @@ def _roots(means: Array, covariances: Array) -> Array:
     rest = np.moveaxis(covariances, 0, -1).copy()
     roots = np.zeros(rest.shape, np.float32)
     for i, mean in enumerate(means.T):
-        is_real = rest[i, i] > 1e-6 * (mean**2 + covariances[:, i, i]) + 1e-12
-        roots[i, i:] = row = rest[i, i:] / np.sqrt(np.where(is_real, rest[i, i], np.inf))
+        rounding = 1e-6 * abs(mean**2 + covariances[:, i, i])
+        rest[i, i] += rounding
+        pivot = np.where(rest[i, i] > rounding / 2, rest[i, i], np.inf)
+        roots[i, i:] = row = rest[i, i:] / np.sqrt(pivot)
         rest[i:, i:] -= row[:, None] * row
     return np.moveaxis(roots, -1, 0)
 
