@@ -7,11 +7,32 @@ cdef enum:
 
 
 cdef struct Rated:
+    Py_ssize_t n_levels
     Py_ssize_t n_fetched  # ratings whose rows are asked for early: none if all rows fit the cache
     const int32_t* others
     const uint8_t* levels
     const float* moments  # of the other side
     const float* edges  # level r lies between edges[r] and edges[r + 1]
+
+
+cdef inline void at_both_edges(
+    const Rated* rated, const uint8_t* levels, const float* m, const float* kappa, float* upper,
+    float* lower, Py_ssize_t n,
+) noexcept nogil:
+    """(F3) at the cuts below and above each rating: the p and q of (F4)."""
+    cdef float cut = rated.edges[1], chance
+    cdef Py_ssize_t i
+    if rated.n_levels == 2:  # one edge is infinitely far, which halves the work
+        for i in range(n):
+            chance = logistic(kappa[i] * (m[i] - cut))
+            upper[i] = chance if levels[i] else <float>1
+            lower[i] = <float>0 if levels[i] else chance
+        return
+    for i in range(n):  # a look-up would keep the next loop from being vectorised
+        upper[i], lower[i] = rated.edges[levels[i]], rated.edges[levels[i] + 1]
+    for i in range(n):
+        upper[i] = logistic(kappa[i] * (m[i] - upper[i]))
+        lower[i] = logistic(kappa[i] * (m[i] - lower[i]))
 
 
 cdef void sum_evidence(
@@ -23,12 +44,13 @@ cdef void sum_evidence(
     cdef float for_square[MAX_PACKED]
     cdef float m[BATCH]
     cdef float square[BATCH]
-    cdef float below[BATCH]
-    cdef float above[BATCH]
+    cdef float kappa[BATCH]
+    cdef float upper[BATCH]
+    cdef float lower[BATCH]
     cdef float w[BATCH + 3]
     cdef float target[BATCH + 3]
     cdef const float* rows[BATCH + 3]
-    cdef float kappa, upper, lower, g
+    cdef float g
     cdef Py_ssize_t n_blocks = p.n_blocks, n_mean_blocks = p.n_mean_blocks
     cdef Py_ssize_t width = n_blocks * WIDE, i, n, ahead, line
     as_multipliers(p, own, for_mean, for_square)
@@ -38,19 +60,17 @@ cdef void sum_evidence(
         n = min(last - first, BATCH)
         for i in range(n):
             rows[i] = rated.moments + rated.others[first + i] * width
-            below[i] = rated.edges[rated.levels[first + i]]
-            above[i] = rated.edges[rated.levels[first + i] + 1]
         for i in range(n, n + 3):  # fill up the last four
             rows[i], w[i], target[i] = rows[0], 0, 0
         dot_rows(<Lanes*>for_mean, <const Lanes**>rows, m, n, n_mean_blocks)
         dot_rows(<Lanes*>for_square, <const Lanes**>rows, square, n, n_blocks)
         for i in range(n):
-            kappa = moderation(square[i] - m[i] * m[i])
-            upper, lower = logistic(kappa * (m[i] - below[i])), logistic(kappa * (m[i] - above[i]))
-            g = <float>1 - upper - lower
-            w[i] = kappa * max(
-                upper * (<float>1 - upper) + lower * (<float>1 - lower), <float>0.25 * fabsf(g)
-            )
+            kappa[i] = moderation(square[i] - m[i] * m[i])
+        at_both_edges(rated, rated.levels + first, m, kappa, upper, lower, n)
+        for i in range(n):
+            g = <float>1 - upper[i] - lower[i]
+            w[i] = upper[i] * (<float>1 - upper[i]) + lower[i] * (<float>1 - lower[i])
+            w[i] = kappa[i] * max(w[i], <float>0.25 * fabsf(g))
             target[i] = g + w[i] * m[i]
         for i in range(0, n, 4):  # these rows are in the cache, so the next batch's can be fetched
             for ahead in range(first + BATCH + i, min(first + BATCH + i + 4, rated.n_fetched)):
@@ -106,7 +126,7 @@ cdef Rated checked(
         raise ValueError("The ratings do not fit the other side's moments and the cuts.")
     n = others.shape[0] if moments.shape[0] * width > CACHE else 0
     with cython.boundscheck(False):  # there may be no ratings
-        return Rated(n, &others[0], &levels[0], &moments[0, 0], &edges[0])
+        return Rated(edges.shape[0] - 1, n, &others[0], &levels[0], &moments[0, 0], &edges[0])
 
 
 def update_vectors(

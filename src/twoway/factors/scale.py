@@ -4,19 +4,18 @@ from types import ModuleType
 
 import numpy as np
 from scipy.special import logit
-from sklearn.utils import gen_even_slices
 
 from twoway.factors.vectors import Vectors
 from twoway.reference.notation import Array, Triplets
 from twoway.reference.two_way_factors import at_least, edges_of, kappa
 
 N_WATCHED = 20_000  # ratings, at even steps, to which the cuts are matched
-N_PARTS = 2  # of those, which threads take side by side
 
 
 class Scale:
     def __init__(self, data: Triplets, levels: Array) -> None:
-        some = slice(None, None, len(data) // N_WATCHED + 1)
+        n_watched = N_WATCHED if len(levels) > 2 else N_WATCHED // 4  # one cut needs no matching
+        some = slice(None, None, len(data) // n_watched + 1)
         self.users, self.items = data.u[some].astype(np.int64), data.d[some].astype(np.int64)
         self.seen = levels[data.r[some]]
         by_class = np.bincount(data.r, minlength=len(levels))
@@ -34,7 +33,7 @@ class Scale:
             m, s2 = steps.pair_log_odds(users.moments, items.moments, *pairs, users.size)
             return m, s2, at_least(m, s2, edges[seen]) - at_least(m, s2, edges[seen + 1])
 
-        parts = users.workers.here(watch, gen_even_slices(len(self.seen), N_PARTS))
+        parts = users.workers.in_chunks(watch, len(self.seen))
         m, s2, chances = map(np.concatenate, zip(*parts, strict=True))
         self.history.append(np.log(chances + 1e-12).mean(dtype=float))
         if len(self.cuts) > 1:  # a shift of all the cuts is the offsets' business

@@ -16,7 +16,7 @@ from twoway.threads import local_threads, threads
 
 BLOCK = 1 << 19  # work in one task, counted in ratings; more would take much memory at once
 MOST_BLOCKS = 32  # for each thread, beyond which they grow; on a cluster a task is dear, so 1
-CHUNK = 1 << 13  # ids that one term of a sum covers
+CHUNK = 1 << 13  # rows that one term of a sum covers
 
 
 class Block(NamedTuple):
@@ -32,9 +32,9 @@ class Workers(NamedTuple):
     n_threads: int  # here or in the cluster
     most_blocks: int  # for each thread
 
-    def in_chunks(self, task: Callable[[slice], Any], n_ids: int) -> list:
-        """A task for each run of ids. The runs are fixed, so that sums over them round alike."""
-        chunks = [slice(first, first + CHUNK) for first in range(0, n_ids, CHUNK)]
+    def in_chunks(self, task: Callable[[slice], Any], n_rows: int) -> list:
+        """A task for each run of rows. The runs are fixed, so that sums over them round alike."""
+        chunks = [slice(first, first + CHUNK) for first in range(0, n_rows, CHUNK)]
         return list((self.here if len(chunks) > 1 else map)(task, chunks))
 
     def blocks(self, rated: Rated, costs: Array) -> list[Block]:

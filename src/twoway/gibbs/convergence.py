@@ -18,7 +18,7 @@ def hellinger(p: Array, q: Array) -> float:
 
     H²(p, q) = ½ Σ_i (√p_i - √q_i)²
     """
-    return float(((np.sqrt(p) - np.sqrt(q)) ** 2).sum(axis=-1).mean() / 2)
+    return float(np.mean((np.sqrt(p) - np.sqrt(q)) ** 2) * p.shape[-1] / 2)
 
 
 def between_chains(means: Array) -> float:

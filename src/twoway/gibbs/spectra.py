@@ -46,7 +46,8 @@ def _blocks(rated: sparse.sparray, by_class: sparse.sparray) -> list[Block]:
     """Both matrices, cut into the same runs of ids. The second may have several rows an id."""
     rated, by_class, n_ids = rated.tocsr(), by_class.tocsr(), rated.shape[0]
     work, each_has = rated.indptr + ID_COST * np.arange(n_ids + 1), by_class.shape[0] // n_ids
-    cuts = np.unique(work.searchsorted(np.linspace(0, work[-1], work[-1] // BLOCK + 2)))
+    n_blocks = 2 ** int(np.log2(work[-1] // BLOCK + 1))  # which threads share evenly
+    cuts = np.unique(work.searchsorted(np.linspace(0, work[-1], n_blocks + 1)))
     return [(rated[a:b], by_class[a * each_has : b * each_has]) for a, b in pairwise(cuts)]
 
 

@@ -102,4 +102,4 @@ class Watch:
 
 
 def _normalised(sums: Array) -> Array:
-    return sums / sums.sum(axis=-1, keepdims=True)
+    return sums / np.einsum("...r->...", sums)[..., None]  # `sum` is slow along a short axis
