@@ -205,7 +205,9 @@ def refuse_fillers(values: Any, n_cells: int | None, options: Mapping[str, Any])
         return
     codes, distinct = factorize(values)
     keys = list(map(spell, distinct))
-    counts = pd.Series(np.bincount(codes + 1)[1:]).groupby(keys).sum() if keys else pd.Series()
+    tally = np.zeros(len(keys) + 1, int)  # the last is for gaps
+    np.add.at(tally, codes, 1)  # `bincount` would first copy the codes at twice the size
+    counts = pd.Series(tally[:-1]).groupby(keys).sum() if keys else pd.Series()
     counts = counts.drop(list(unrated_among(keys)), errors="ignore")
     numbers = {to_number(key) or 0 for key in counts.index}
     fillers = sorted(int(number) for number in numbers & set(NO_ANSWER))
