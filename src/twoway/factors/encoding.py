@@ -57,7 +57,7 @@ class Encoding(NamedTuple):
 
     def _shared_terms(self, raw: sparse.csr_array) -> sparse.csr_array:
         places = self.terms.searchsorted(raw.indices)
-        is_shared = np.append(self.terms, -1)[places] == raw.indices
+        is_shared = np.append(self.terms, [-1])[places] == raw.indices
         places, starts = places[is_shared], np.append(0, is_shared.cumsum())[raw.indptr]
         values = (raw.data[is_shared] * self.scales[places]).astype(np.float32)
         return sparse.csr_array((values, places, starts), (raw.shape[0], len(self.terms)))

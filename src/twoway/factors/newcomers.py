@@ -69,7 +69,7 @@ def infer(model: Factors, users: Array, rated: Rated, steps: ModuleType) -> Fact
     side, counts = model.users, np.diff(rated.starts)
     seen = observe(side.traits, users, rated)
     items, places = np.unique(rated.others, return_inverse=True)
-    items = np.append(items, -1)  # so that there is one even if nothing is rated
+    items = np.append(items, [-1])  # so that there is one even if nothing is rated
     present = model.items.take(items)
     other = np.concatenate([model.items.as_fitted(items).collapsed(), present.collapsed()])
     both_new = _is_mostly_new(side, users, counts).repeat(counts)

@@ -110,8 +110,8 @@ def _side(points: Array, covariance: Array, others: Array, counts: Array) -> Sid
     ones = np.ones(len(points), int)
     fitted = Mixtures.in_order((ones, ones.astype(np.float32), pack(moments_of(points))), counts)
     # The one trait, the log count, is unrelated to the vector.
-    with_count = np.pad(covariance, (0, 1)) + np.diag(np.append(0 * points[-1], 1))
-    groups = Groups(np.ones(1), np.append(points[-1], 0)[None], with_count[None])
+    with_count = np.pad(covariance, (0, 1)) + np.diag(np.append(0 * points[-1], [1.0]))
+    groups = Groups(np.ones(1), np.append(points[-1], [0.0])[None], with_count[None])
     no_traits = Traits(np.empty((1, 0)), np.empty(0), np.array(1.0), (), np.empty((1, 2, 0)))
     z = np.column_stack([np.ones(len(others)), others[:, 1:]])
     metric = np.linalg.cholesky(z.T @ z / len(z) + 1e-6 * np.eye(len(covariance)))
