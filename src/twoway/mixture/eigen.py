@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lu, qr
+from scipy.linalg import qr
 
 from twoway.reference.notation import Array
 
@@ -18,8 +18,7 @@ def top_eigenpairs(
     `times` multiplies some columns by the matrix, which must be positive semidefinite.
     """
     basis = rng.standard_normal((size, min(k + N_SPARE, size)))
-    for _ in range(n_passes - 1):  # LU keeps the columns apart, at a third of the cost of QR
-        basis, _ = lu(times(basis), permute_l=True, check_finite=False)
-    basis, _ = qr(times(basis), mode="economic", check_finite=False)
+    for _ in range(n_passes):
+        basis, _ = qr(times(basis), mode="economic", check_finite=False)
     values, vectors = np.linalg.eigh(basis.T @ times(basis))
     return values[-k:].clip(0), basis @ vectors[:, -k:]
