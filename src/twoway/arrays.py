@@ -23,14 +23,19 @@ def _is_used(codes: Array, n_codes: int) -> NDArray[np.bool]:
     return is_used
 
 
+def spans_of(sorted_ids: Array, ids: Array) -> tuple[Array, Array]:
+    """Where the rows of each of `ids` start and end in `sorted_ids`."""
+    ids = ids.astype(sorted_ids.dtype)  # or the search would convert the long array
+    return np.searchsorted(sorted_ids, ids), np.searchsorted(sorted_ids, ids, "right")
+
+
 def rows_of(sorted_ids: Array, ids: Array) -> tuple[Array, Array]:
     """For each row of `sorted_ids` that holds one of `ids`: which of them, and the row's number.
 
     >>> rows_of(np.array([4, 4, 6, 9]), np.array([9, 4]))
     (array([0, 1, 1]), array([3, 0, 1]))
     """
-    ids = ids.astype(sorted_ids.dtype)
-    starts, ends = np.searchsorted(sorted_ids, ids), np.searchsorted(sorted_ids, ids, "right")
+    starts, ends = spans_of(sorted_ids, ids)
     which = np.repeat(np.arange(len(ids)), ends - starts)
     return which, np.arange(len(which)) + (ends - np.cumsum(ends - starts))[which]
 
@@ -48,6 +53,16 @@ def evenly(weights: Array, n: int) -> Array:
     """
     totals = weights.cumsum()
     return totals.searchsorted(np.arange(0.5, n) / n * totals[-1])
+
+
+def even_cuts(work: Array, n_runs: int) -> Array:
+    """The bounds of up to so many runs of about equal work. work[i] is the total before row i."""
+    return np.unique(work.searchsorted(np.linspace(0, work[-1], n_runs + 1)))
+
+
+def grown(rows: Array, n_rows: int) -> Array:
+    """A copy with at least so many rows. New ones repeat the last, which is for unknown ids."""
+    return np.concatenate([rows, rows[-1:].repeat(max(n_rows - len(rows), 0), axis=0)])
 
 
 def pick_from_each(sorted_ids: Array, n: int, rng: np.random.Generator) -> NDArray[np.bool]:

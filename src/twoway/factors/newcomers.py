@@ -11,6 +11,7 @@ from types import ModuleType
 import numpy as np
 import pandas as pd
 
+from twoway.arrays import grown
 from twoway.factors.features import describe
 from twoway.factors.posterior import Factors, Mixtures, Side, rows_for
 from twoway.factors.traits import observe
@@ -46,7 +47,7 @@ def with_features(side: Side, ids: Array, info: pd.DataFrame) -> tuple[Side, Arr
     old = side.traits.described
     if not (len(ids) and old.size):
         return side, ids[:0]
-    table = np.concatenate([old, old[-1:].repeat(max(ids[-1] + 2 - len(old), 0), axis=0)])
+    table = grown(old, ids[-1] + 2)
     new = describe(side.traits.features, info)
     is_news = (table[ids] != new).any(axis=(1, 2))
     table[ids] = new

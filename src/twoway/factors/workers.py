@@ -10,6 +10,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
+from twoway.arrays import even_cuts
 from twoway.reference.moments import Rated
 from twoway.reference.notation import Array
 from twoway.threads import local_threads, threads
@@ -44,7 +45,7 @@ class Workers(NamedTuple):
         """
         work = np.append(0, costs.cumsum())
         n_blocks = self.n_threads * min(-(-work[-1] // (self.n_threads * BLOCK)), self.most_blocks)
-        bounds = np.unique(work.searchsorted(np.linspace(0, work[-1], n_blocks + 1)))
+        bounds = even_cuts(work, n_blocks)
         parts = []
         for first, last in pairwise(bounds):
             starts = rated.starts[first : last + 1]

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
+from twoway.arrays import even_cuts
 from twoway.reference.notation import Array, Triplets
 
 PSEUDO_COUNT = 5  # keeps an id with a rating or two from taking a direction for itself
@@ -47,7 +48,7 @@ def _blocks(rated: sparse.sparray, by_class: sparse.sparray) -> list[Block]:
     rated, by_class, n_ids = rated.tocsr(), by_class.tocsr(), rated.shape[0]
     work, each_has = rated.indptr + ID_COST * np.arange(n_ids + 1), by_class.shape[0] // n_ids
     n_blocks = 2 ** int(np.log2(work[-1] // BLOCK + 1))  # which threads share evenly
-    cuts = np.unique(work.searchsorted(np.linspace(0, work[-1], n_blocks + 1)))
+    cuts = even_cuts(work, n_blocks)
     return [(rated[a:b], by_class[a * each_has : b * each_has]) for a, b in pairwise(cuts)]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.random import Generator
 from sklearn.exceptions import ConvergenceWarning
 
-from twoway.arrays import without_unrated
+from twoway.arrays import grown, without_unrated
 from twoway.checks import check_count, check_memory, check_number, make_rng
 from twoway.gibbs import variational_em
 from twoway.gibbs.variational_em import TINY, shares
@@ -171,7 +171,7 @@ class VariationalURP(ShowsGroups, RanksByPicks):
 
     def _fold_in(self, ratings: Ratings, users: Array, items: Array) -> Estimates:
         gamma, theta_R, bounds = self._fitted
-        gamma, theta_R = _grown(gamma, ratings.n_users), _grown(theta_R, ratings.n_items)
+        gamma, theta_R = grown(gamma, ratings.n_users + 1), grown(theta_R, ratings.n_items + 1)
         users = np.unique(users)
         # Their items are fitted again, since each took these users for what they seemed then.
         theirs = ratings.rows_of("user", users)
@@ -227,8 +227,3 @@ class VariationalURP(ShowsGroups, RanksByPicks):
 def _tier(counts: Array) -> Array:
     """A number that goes up as a count grows by `STALE`. An item is fitted again only then."""
     return np.log1p(counts) // STALE
-
-
-def _grown(rows: Array, n_ids: int) -> Array:
-    """A copy in which each new id starts from the row for unknown ids."""
-    return np.concatenate([rows, rows[-1:].repeat(n_ids + 1 - len(rows), axis=0)])

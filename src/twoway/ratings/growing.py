@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from twoway.arrays import pair_keys, rows_of
+from twoway.arrays import pair_keys, rows_of, spans_of
 from twoway.ratings.columns import as_column
 from twoway.ratings.errors import InputError
 from twoway.ratings.ids import append_ids, code_ids, locate
@@ -65,9 +65,8 @@ class Indexed:
         return self.rows.take(order[rows_of(items, codes)[1]])
 
     def item_counts(self, codes: Any) -> NDArray[np.intp]:
-        items = self._by_item[1]
-        codes = codes.astype(items.dtype)
-        return items.searchsorted(codes, "right") - items.searchsorted(codes)
+        starts, ends = spans_of(self._by_item[1], codes)
+        return ends - starts
 
 
 @dataclass(frozen=True, eq=False)
